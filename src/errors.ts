@@ -1,0 +1,63 @@
+export type ErrorCode =
+  | 'invalid-definition'
+  | 'invalid-setup'
+  | 'invalid-input'
+  | 'invalid-event'
+  | 'handler-failed'
+  | 'not-found'
+  | 'too-large'
+  | 'overloaded'
+  | 'rejected'
+  | 'duplicate-key'
+  | 'revision-conflict'
+  | 'idempotency-conflict'
+  | 'stream-deleted'
+  | 'timeout'
+  | 'aborted'
+  | 'not-ready'
+  | 'halted'
+  | 'parked'
+  | 'log-mismatch'
+  | 'unavailable'
+  | 'outcome-unknown'
+  | 'closed';
+
+export type ErrorDetails = Readonly<Record<string, string | number>>;
+
+const brand = Symbol.for('indextable.error');
+
+/** Every failure that indextable reports. Branch on `code`; the message is for people. */
+export class IndexTableError extends Error {
+  override readonly name = 'IndexTableError';
+  readonly code: ErrorCode;
+  /** The names in the message, as data: `stream`, `position`, `projection`, `rule` and the like. */
+  readonly details: ErrorDetails;
+
+  constructor(code: ErrorCode, message: string, options: { cause?: unknown; details?: ErrorDetails } = {}) {
+    super(message, options);
+    this.code = code;
+    this.details = options.details ?? {};
+    Object.defineProperty(this, brand, { value: true });
+  }
+
+  // A config file may import another copy of the package than the CLI that loads it.
+  static override [Symbol.hasInstance](value: unknown): value is IndexTableError {
+    return typeof value === 'object' && value !== null && brand in value;
+  }
+}
+
+export function hasCode<Code extends ErrorCode>(
+  error: unknown,
+  ...codes: Code[]
+): error is IndexTableError & { code: Code } {
+  return error instanceof IndexTableError && codes.some((code) => code === error.code);
+}
+
+export function messageOf(error: unknown): string {
+  return error instanceof Error ? error.message : String(error);
+}
+
+/** Hides the user name and password of every URL in a text. */
+export function withoutCredentials(text: string): string {
+  return text.replace(/(:\/\/)\S*@/g, '$1***@');
+}

@@ -1,0 +1,20 @@
+const MiB = 1024 * 1024;
+
+/** Input past one of these is refused. docs/reference/limits.md lists them for users. */
+export const limits = {
+  /** One event's data and metadata, as JSON. */
+  eventBytes: 1 * MiB,
+  /** All the events of one command. */
+  commandBytes: 8 * MiB,
+  /** A stream's name, an event's type, a row's id or an idempotency key, in UTF-16 code units. */
+  nameLength: 1024,
+  rowBytes: 1 * MiB,
+  /** One row with all the copies of it in its entries. */
+  rowWithEntriesBytes: 32 * MiB,
+  entriesPerRow: 10_000,
+  nesting: 64,
+  pageSize: 10_000,
+  liveQueries: 1_000,
+  queuedCommands: 50_000,
+  partitions: 256,
+} as const;

@@ -1,0 +1,116 @@
+import { START, type Position } from './position.js';
+
+/** The revision of a stream without events. */
+export const NO_STREAM = -1;
+
+/** The type of the event that stands for a stream's deletion. Its `stream` is the deleted one. */
+export const STREAM_DELETED = '$streamDeleted';
+
+export type Metadata = Readonly<Record<string, unknown>>;
+
+export interface NewEvent {
+  /** A lower-case UUID. */
+  readonly id: string;
+  readonly type: string;
+  /** Which of the type's schemas the data follows, from 1. */
+  readonly version: number;
+  /** JSON text. */
+  readonly data: string;
+  /** JSON text of an object. */
+  readonly metadata?: string;
+  /** Milliseconds since 1970, for an event that was first recorded elsewhere. */
+  readonly recordedAt?: number;
+}
+
+export interface LogEvent {
+  readonly id: string;
+  readonly stream: string;
+  readonly revision: number;
+  readonly position: Position;
+  readonly type: string;
+  readonly version: number;
+  /** Parsed JSON, or a `Uint8Array` where another program wrote something else. */
+  readonly data: unknown;
+  readonly metadata: Metadata;
+  /** Milliseconds since 1970. */
+  readonly recordedAt: number;
+  /** Roughly its stored size, by which buffers are capped. */
+  readonly bytes: number;
+}
+
+/** An event's place and id. The id tells this log from another that has an event in the same place. */
+export interface Bookmark {
+  readonly position: Position;
+  readonly id: string;
+}
+
+export const BEGINNING: Bookmark = { position: START, id: '' };
+
+export interface StreamAppend {
+  readonly stream: string;
+  /** The revision of the stream's last event, or `NO_STREAM`. */
+  readonly expected: number | 'any';
+  /** At least one. */
+  readonly events: readonly NewEvent[];
+}
+
+/** Where the last event of an append landed. */
+export interface Appended {
+  readonly position: Position;
+  readonly revision: number;
+}
+
+export interface StreamRead {
+  /** The first revision to give. */
+  readonly from?: number;
+  /** The read may miss other processes' latest events, if that saves a round trip. */
+  readonly allowStale?: boolean;
+}
+
+/**
+ * The ordered events: the only truth.
+ *
+ * Reads give non-empty batches, in order, and read only a bounded way ahead of their consumer. Leaving a loop early
+ * frees what it held. Every call has a deadline, and fails only with an `IndexTableError`: `unavailable` unless its
+ * comment says otherwise.
+ */
+export interface EventLog {
+  /** For the status: never holds a password. */
+  readonly description: string;
+
+  /**
+   * Appends to each stream in turn. Each stream's part is atomic; on the built-in log, so is the whole call.
+   *
+   * - `Appended`: all of it is durable, exactly once, however many tries that took.
+   * - `conflict`: a stream was not at its expected revision. That part and the later ones were not written.
+   * - throws `too-large`, `stream-deleted` or `unavailable`: likewise.
+   * - throws `outcome-unknown`: a part may have been written, or may be yet.
+   */
+  append(appends: readonly StreamAppend[]): Promise<Appended | 'conflict'>;
+
+  /** A stream that is missing or deleted has no events. Revisions skip those that the log has since removed. */
+  readStream(stream: string, options?: StreamRead): AsyncIterable<readonly LogEvent[]>;
+  lastEvent(stream: string, options?: Pick<StreamRead, 'allowStale'>): Promise<LogEvent | undefined>;
+
+  /** The last event that `read` would give, no older than any append acknowledged before the call. */
+  head(): Promise<Bookmark>;
+
+  /** Whether the bookmark is of this log: false for another log's, or one that a restored backup no longer reaches. */
+  contains(bookmark: Bookmark): Promise<boolean>;
+
+  /** Every event after one position, up to and including another. Both are `START` or those of events. */
+  read(after: Position, through: Position): AsyncIterable<readonly LogEvent[]>;
+
+  /**
+   * Every event after the bookmark, and then new ones as they come, until the signal ends the loop.
+   * A lost or stalled connection throws `unavailable`, and the caller follows again from where it was.
+   * Throws `log-mismatch` if the log does not contain the bookmark.
+   */
+  follow(after: Bookmark, signal: AbortSignal): AsyncIterable<readonly LogEvent[]>;
+
+  /** How many events lie between two positions, where the log can tell without reading them. */
+  distance(after: Position, through: Position): number | undefined;
+
+  /** Leaves nothing that keeps the process alive. */
+  close(): Promise<void>;
+}

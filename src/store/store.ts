@@ -1,0 +1,125 @@
+import type { Observable } from 'rxjs';
+import type { Fields } from '../data/plain-data.js';
+
+/** The layout of everything stored. A store records it, and refuses to open data of a newer one. */
+export const FORMAT_VERSION = 1;
+
+/** The longest key, in UTF-8 bytes. Keys are well-formed text without U+0000, ordered by those bytes. */
+export const MAX_KEY_BYTES = 1_800;
+
+/** The longest table name. Names are ASCII letters, digits, `.`, `_` and `-`, and start with `TABLE_PREFIX`. */
+export const MAX_TABLE_NAME = 160;
+export const TABLE_PREFIX = 'indextable.';
+
+export interface Table {
+  readonly name: string;
+  /** How a cluster spreads the table over its shards. `none` keeps it on one. */
+  readonly spread: 'hash' | 'range' | 'none';
+}
+
+export interface Item<Value = Fields> {
+  readonly key: string;
+  readonly value: Value;
+}
+
+export interface KeyRange {
+  /** Inclusive. */
+  readonly from: string;
+  /** Exclusive. */
+  readonly to: string;
+}
+
+export interface Scan extends KeyRange {
+  readonly limit: number;
+  readonly reverse?: boolean;
+}
+
+export interface Scanned<Value = Fields> {
+  readonly items: Item<Value>[];
+  /** The scan stopped at its limit or at the store's cap on bytes, so more may follow. Never true without items. */
+  readonly more: boolean;
+}
+
+/** A write that happens only if the stored value's `version` field is as expected. */
+export interface Guard {
+  readonly table: Table;
+  readonly key: string;
+  readonly expected: number | 'absent';
+  readonly value: Fields;
+}
+
+/** A key appears at most once. */
+export interface Writes {
+  readonly table: Table;
+  /** Keys that are believed to be new, which is faster. One that exists after all is overwritten. */
+  readonly inserts?: readonly Item[];
+  /** Keys that are believed to exist. One that does not is created. */
+  readonly updates?: readonly Item[];
+  readonly deletes?: readonly string[];
+}
+
+export interface Batch {
+  /** Applied first, in order. */
+  readonly guards?: readonly Guard[];
+  readonly writes?: readonly Writes[];
+}
+
+/**
+ * Ordered tables, addressed by primary key alone.
+ *
+ * A read sees only durable data, and never anything older than an earlier read or write through the same `Store` saw.
+ * A table that does not exist reads as empty. Every call has a deadline, and fails only with an `IndexTableError`:
+ * `unavailable` unless its comment says otherwise.
+ */
+export interface Store {
+  /** For the status: never holds a password. */
+  readonly description: string;
+
+  /** Does nothing for a table that exists, also when another process creates it at the same moment. */
+  createTables(tables: readonly Table[]): Promise<void>;
+  dropTable(name: string): Promise<void>;
+  /** The name of every table that was created or holds data. */
+  listTables(): Promise<string[]>;
+  /** An estimate, with bytes counted before compression. */
+  size(table: Table): Promise<{ items: number; bytes: number }>;
+
+  /** One answer per key, in order. Keys may repeat. */
+  get(table: Table, keys: readonly string[]): Promise<(Fields | undefined)[]>;
+  /** One answer per scan, in order, in as few round trips as the store can manage. Scans may overlap. */
+  scan(table: Table, scans: readonly Scan[]): Promise<Scanned[]>;
+  count(table: Table, range: KeyRange): Promise<number>;
+
+  /**
+   * Applies the whole batch durably, or none of it.
+   *
+   * - `committed`: it is durable, and every later read sees it.
+   * - `conflict`: a guard did not hold, and nothing was written. What beat it may not be readable just yet.
+   * - throws `too-large`: nothing was written; a smaller batch may do.
+   * - throws `unavailable`: nothing was written.
+   * - throws `outcome-unknown`: it may have been written, or may be yet.
+   */
+  commit(batch: Batch): Promise<'committed' | 'conflict'>;
+
+  /**
+   * Inserts any number of items durably but not atomically, as fast as the store can; fastest in key order.
+   * A key that exists keeps its value. Items are drawn from the iterable only as they can be sent.
+   */
+  load(table: Table, items: Iterable<Item>): Promise<void>;
+
+  /** The store's own clock, in milliseconds since 1970. */
+  now(): Promise<number>;
+
+  /** Emits soon after any process commits to the table. Only a hint: it may skip or repeat, and never fails. */
+  changes(table: Table): Observable<void>;
+
+  /** Rolls back the transactions that a dead or stalled process left open, which would block other writers. */
+  evict(processId: string): Promise<'done' | 'not-permitted'>;
+
+  /** Leaves nothing that keeps the process alive. Later calls fail with `closed`. */
+  close(): Promise<void>;
+}
+
+export interface StoreOptions {
+  /** A UUID. It tags this process's transactions, for `evict`. */
+  readonly processId: string;
+}
