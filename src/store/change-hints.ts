@@ -1,0 +1,50 @@
+import { asapScheduler, auditTime, BehaviorSubject, EMPTY, Observable, switchMap } from 'rxjs';
+import type { Subscriber, Subscription } from 'rxjs';
+import type { Batch } from './store.js';
+
+/** Emits the name of one of the tables whenever another process may have committed to it. Never fails. */
+export type WatchTables = (tables: readonly string[]) => Observable<string>;
+
+/** Tells subscribers of local commits at once, and of remote ones through one watch that runs only while needed. */
+export class ChangeHints {
+  readonly #subscribers = new Map<string, Set<Subscriber<void>>>();
+  readonly #watched = new BehaviorSubject<string[]>([]);
+  readonly #watch: Subscription;
+
+  constructor(watch: WatchTables) {
+    this.#watch = this.#watched
+      .pipe(
+        auditTime(0, asapScheduler),
+        switchMap((tables) => (tables.length > 0 ? watch(tables) : EMPTY)),
+      )
+      .subscribe((table) => this.#notify(table));
+  }
+
+  of(table: string): Observable<void> {
+    return new Observable((subscriber) => {
+      if (this.#watch.closed) return subscriber.complete();
+      const subscribers = this.#subscribers.get(table) ?? new Set();
+      this.#subscribers.set(table, subscribers.add(subscriber));
+      if (subscribers.size === 1) this.#watched.next([...this.#subscribers.keys()]);
+      return () => {
+        subscribers.delete(subscriber);
+        if (subscribers.size > 0) return;
+        this.#subscribers.delete(table);
+        this.#watched.next([...this.#subscribers.keys()]);
+      };
+    });
+  }
+
+  committed({ guards = [], writes = [] }: Batch): void {
+    for (const table of new Set([...guards, ...writes].map(({ table }) => table.name))) this.#notify(table);
+  }
+
+  close(): void {
+    this.#watch.unsubscribe();
+    for (const subscribers of this.#subscribers.values()) for (const subscriber of subscribers) subscriber.complete();
+  }
+
+  #notify(table: string): void {
+    for (const subscriber of [...(this.#subscribers.get(table) ?? [])]) subscriber.next();
+  }
+}

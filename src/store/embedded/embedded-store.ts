@@ -1,0 +1,158 @@
+import { setImmediate } from 'node:timers/promises';
+import pMap from 'p-map';
+import pTimeout, { TimeoutError } from 'p-timeout';
+import type { Observable } from 'rxjs';
+import type { Fields } from '../../data/plain-data.js';
+import { IndexTableError, messageOf } from '../../errors.js';
+import { ChangeHints } from '../change-hints.js';
+import { chunks } from '../chunks.js';
+import { refuseNewerFormat } from '../format.js';
+import { FORMAT_VERSION } from '../store.js';
+import type { Batch, Item, KeyRange, Scan, Scanned, Store, Table } from '../store.js';
+import { FORMAT_KEY, readRecord, tableNames, writeRecord } from './catalogue.js';
+import type { Database, Environment } from './environment.js';
+import { KeySpace } from './key-space.js';
+import { pollTables } from './poll-tables.js';
+import { countRange, getValue, scanRange } from './reads.js';
+import { toText } from './value-text.js';
+import { addMissing, applyBatch, dropSlice } from './writes.js';
+
+/** A stopped process may hold the write lock for any length of time. */
+const WRITE_DEADLINE_MS = 25_000;
+const LOAD_CHUNK = { items: 10_000, bytes: 8 * 1024 * 1024 };
+
+export class EmbeddedStore implements Store {
+  readonly #database: Database;
+  readonly #hints = new ChangeHints((tables) => pollTables(this.#database, tables));
+  #closed?: Promise<void>;
+
+  constructor(
+    private readonly environment: Environment,
+    readonly description: string,
+  ) {
+    this.#database = environment.database;
+  }
+
+  async checkFormat(): Promise<void> {
+    const recorded =
+      (await this.#read((database) => database.get(FORMAT_KEY))) ??
+      (await this.#write((database) => {
+        if (!database.doesExist(FORMAT_KEY)) database.putSync(FORMAT_KEY, String(FORMAT_VERSION));
+        return database.get(FORMAT_KEY);
+      }));
+    refuseNewerFormat(Number(recorded), this.description);
+  }
+
+  async createTables(tables: readonly Table[]): Promise<void> {
+    const missing = await this.#read((database) => tables.filter(({ name }) => !readRecord(database, name)));
+    if (missing.length === 0) return;
+    await this.#write((database) => missing.forEach(({ name }) => writeRecord(database, name, { items: 0, bytes: 0 })));
+  }
+
+  async dropTable(name: string): Promise<void> {
+    while ((await this.#write((database) => dropSlice(database, name))) === 'more');
+  }
+
+  listTables(): Promise<string[]> {
+    return this.#read(tableNames);
+  }
+
+  async size(table: Table): Promise<{ items: number; bytes: number }> {
+    const { items = 0, bytes = 0 } = (await this.#read((database) => readRecord(database, table.name))) ?? {};
+    return { items, bytes };
+  }
+
+  get(table: Table, keys: readonly string[]): Promise<(Fields | undefined)[]> {
+    const space = new KeySpace(table.name);
+    return this.#read((database) => keys.map((key) => getValue(database, space, key)));
+  }
+
+  scan(table: Table, scans: readonly Scan[]): Promise<Scanned[]> {
+    const space = new KeySpace(table.name);
+    return this.#read((database) => scans.map((scan) => scanRange(database, space, scan)));
+  }
+
+  count(table: Table, range: KeyRange): Promise<number> {
+    return this.#read((database) => countRange(database, new KeySpace(table.name), range));
+  }
+
+  async commit(batch: Batch): Promise<'committed' | 'conflict'> {
+    if ((await this.#write((database) => applyBatch(database, batch))) !== 'committed') return 'conflict';
+    this.#hints.committed(batch);
+    return 'committed';
+  }
+
+  async load(table: Table, items: Iterable<Item>): Promise<void> {
+    this.#assertOpen();
+    const encoded = chunks(items, LOAD_CHUNK, ({ key, value }) => {
+      const text = toText(value);
+      return [{ key, text }, text.length];
+    });
+    // The next chunk is encoded while the last one is flushed.
+    await pMap(encoded, ({ outputs }) => this.#write((database) => addMissing(database, table.name, outputs)), {
+      concurrency: 2,
+    });
+  }
+
+  now(): Promise<number> {
+    return this.#read(() => Date.now());
+  }
+
+  changes(table: Table): Observable<void> {
+    return this.#hints.of(table.name);
+  }
+
+  /** The operating system frees a dead process's write lock. */
+  evict(): Promise<'done'> {
+    return this.#read(() => 'done');
+  }
+
+  close(): Promise<void> {
+    this.#hints.close();
+    return (this.#closed ??= pTimeout(this.environment.release(), {
+      milliseconds: WRITE_DEADLINE_MS,
+      message: false,
+    }));
+  }
+
+  async #read<Result>(read: (database: Database) => Result): Promise<Result> {
+    // Reads are synchronous, so a loop of them would otherwise starve timers and sockets.
+    await setImmediate();
+    this.#assertOpen();
+    try {
+      this.#database.resetReadTxn();
+      return read(this.#database);
+    } catch (error) {
+      throw this.#failure('unavailable', error);
+    }
+  }
+
+  async #write<Result>(write: (database: Database) => Result): Promise<Result> {
+    this.#assertOpen();
+    let state = 'queued' as 'queued' | 'applied' | 'abandoned';
+    try {
+      // Unlike a plain transaction, a child transaction rolls back when it aborts or throws.
+      const written = this.#database.childTransaction(() => {
+        if (state === 'abandoned') throw new TimeoutError();
+        const result = write(this.#database);
+        state = 'applied';
+        return result;
+      });
+      return await pTimeout(written, { milliseconds: WRITE_DEADLINE_MS });
+    } catch (error) {
+      const code = state === 'applied' ? 'outcome-unknown' : 'unavailable';
+      state = 'abandoned';
+      // A failed flush carries its reason as a rejected promise, which must not go unhandled.
+      const reason = await (error as { commitError?: Promise<never> }).commitError?.catch((cause: unknown) => cause);
+      throw this.#failure(code, reason ?? error);
+    }
+  }
+
+  #assertOpen(): void {
+    if (this.#closed) throw new IndexTableError('closed', 'The store is closed.');
+  }
+
+  #failure(code: 'unavailable' | 'outcome-unknown', cause: unknown): IndexTableError {
+    return new IndexTableError(code, `${this.description} failed: ${messageOf(cause)}`, { cause });
+  }
+}

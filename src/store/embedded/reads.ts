@@ -1,0 +1,28 @@
+import type { Fields } from '../../data/plain-data.js';
+import type { Item, KeyRange, Scan, Scanned } from '../store.js';
+import type { Database } from './environment.js';
+import type { KeySpace } from './key-space.js';
+import { fromText } from './value-text.js';
+
+const SCAN_BYTES = 16 * 1024 * 1024;
+
+export function getValue(database: Database, space: KeySpace, key: string): Fields | undefined {
+  const text = database.get(space.encode(key));
+  return text === undefined ? undefined : fromText(text);
+}
+
+export function scanRange(database: Database, space: KeySpace, scan: Scan): Scanned {
+  const items: Item[] = [];
+  if (scan.limit < 1) return { items, more: false };
+  let bytes = 0;
+  for (const { key, value } of database.getRange(space.range(scan, scan.reverse))) {
+    items.push({ key: space.decode(key), value: fromText(value) });
+    bytes += value.length;
+    if (items.length >= scan.limit || bytes >= SCAN_BYTES) return { items, more: true };
+  }
+  return { items, more: false };
+}
+
+export function countRange(database: Database, space: KeySpace, range: KeyRange): number {
+  return database.getKeysCount(space.range(range));
+}

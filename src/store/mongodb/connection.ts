@@ -1,0 +1,146 @@
+import { setMaxListeners } from 'node:events';
+import { Timestamp, type ClientSession, type ClusterTime, type Db, type Document } from 'mongodb';
+import pRetry from 'p-retry';
+import pTimeout from 'p-timeout';
+import { IndexTableError } from '../../errors.js';
+import { isTransient } from './failures.js';
+import { throwWriteError, type WriteReply } from './replies.js';
+import { Sessions } from './sessions.js';
+
+export interface Deadlines {
+  /** How long one command may go unanswered before its socket counts as stalled. */
+  readonly commandMs: number;
+  /** How long a call goes on retrying: enough to ride out a failover. */
+  readonly retryMs: number;
+}
+
+export const DEADLINES: Deadlines = { commandMs: 10_000, retryMs: 25_000 };
+export const DURABLE = { w: 'majority', j: true } as const;
+
+export interface SendOptions {
+  readonly admin?: boolean;
+  readonly timeoutMs?: number;
+  /** Takes the place of the connection's own closing. */
+  readonly signal?: AbortSignal;
+}
+
+/**
+ * Sends raw commands, which inherit no setting from a URL or a user's `Db`, and skip the driver's cursors and bulk
+ * builders. Remembers the latest time it has seen, so that no read goes back before it.
+ */
+export class Connection {
+  readonly sessions: Sessions;
+  readonly #admin: Db;
+  readonly #closing = new AbortController();
+  #latest?: { readonly time: bigint; readonly clusterTime?: ClusterTime };
+
+  constructor(
+    readonly db: Db,
+    processId: string,
+    readonly deadlines: Deadlines,
+  ) {
+    this.#admin = db.client.db('admin');
+    this.sessions = new Sessions(db.client, processId);
+    setMaxListeners(0, this.#closing.signal);
+  }
+
+  /** Reads durable data, no older than anything seen before. */
+  read<Result>(command: Document, options?: SendOptions): Promise<Result> {
+    return this.retrying(() =>
+      this.withSession(async (session) => {
+        const readConcern = {
+          level: 'majority',
+          ...(this.#latest && { afterClusterTime: new Timestamp(this.#latest.time) }),
+        };
+        const maxTimeMS = options?.timeoutMs ?? this.deadlines.commandMs;
+        const reply = await this.send<Result>(session, { ...command, readConcern, maxTimeMS }, options);
+        this.observe(session);
+        return reply;
+      }),
+    );
+  }
+
+  /** Makes a durable write that is safe to repeat. */
+  write(command: Document, toleratedCode?: number): Promise<void> {
+    return this.retrying(() =>
+      this.withSession(async (session) => {
+        const reply = await this.send<WriteReply>(session, { ...command, writeConcern: DURABLE });
+        throwWriteError(reply, toleratedCode);
+        this.observe(session);
+      }),
+    );
+  }
+
+  /** Runs any other command that is safe to repeat. */
+  run<Result>(command: Document, options?: SendOptions): Promise<Result> {
+    return this.retrying(() => this.withSession((session) => this.send<Result>(session, command, options)));
+  }
+
+  /** Sends a command once. Giving up on it closes its socket. */
+  async send<Result>(session: ClientSession, command: Document, options: SendOptions = {}): Promise<Result> {
+    this.#closing.signal.throwIfAborted();
+    const giveUp = new AbortController();
+    const reply = (options.admin ? this.#admin : this.db).command(command, {
+      session,
+      signal: giveUp.signal,
+      readPreference: 'primary',
+      // What a person stored by hand must not fail a read.
+      bsonRegExp: true,
+      enableUtf8Validation: false,
+    });
+    try {
+      return (await this.inTime(reply, options)) as Result;
+    } catch (error) {
+      giveUp.abort();
+      throw error;
+    }
+  }
+
+  inTime<Result>(reply: Promise<Result>, { timeoutMs, signal }: SendOptions = {}): Promise<Result> {
+    return pTimeout(reply, {
+      milliseconds: timeoutMs ?? this.deadlines.commandMs,
+      signal: signal ?? this.#closing.signal,
+    });
+  }
+
+  retrying<Result>(
+    attempt: () => Promise<Result>,
+    shouldRetry = isTransient,
+    forMs = this.deadlines.retryMs,
+  ): Promise<Result> {
+    return pRetry(attempt, {
+      retries: Infinity,
+      minTimeout: 2,
+      maxTimeout: 250,
+      randomize: true,
+      maxRetryTime: forMs,
+      shouldRetry: ({ error }) => !this.#closing.signal.aborted && shouldRetry(error),
+    });
+  }
+
+  async withSession<Result>(use: (session: ClientSession) => Promise<Result>): Promise<Result> {
+    this.#closing.signal.throwIfAborted();
+    const session = this.sessions.take();
+    if (this.#latest?.clusterTime) session.advanceClusterTime(this.#latest.clusterTime);
+    try {
+      const result = await use(session);
+      if (session.inTransaction() || this.#closing.signal.aborted) this.sessions.discard(session);
+      else this.sessions.giveBack(session);
+      return result;
+    } catch (error) {
+      this.sessions.discard(session);
+      throw error;
+    }
+  }
+
+  /** Only after a majority read or a durable write: any other time would make reads wait for a flush. */
+  observe({ operationTime, clusterTime }: ClientSession): void {
+    const time = operationTime?.toBigInt() ?? 0n;
+    if (time > (this.#latest?.time ?? 0n)) this.#latest = { time, clusterTime };
+  }
+
+  close(): void {
+    this.#closing.abort(new IndexTableError('closed', 'The store is closed.'));
+    this.sessions.close();
+  }
+}

@@ -1,0 +1,34 @@
+import pMap from 'p-map';
+import type { Fields } from '../../data/plain-data.js';
+import { chunks } from '../chunks.js';
+import type { Connection } from './connection.js';
+import { keyBytes, toValue, type StoredDocument } from './documents.js';
+import { findInOrder } from './find.js';
+import type { CursorReply } from './replies.js';
+
+const KEYS_PER_COMMAND = { items: 100_000, bytes: 15 * 1024 * 1024 };
+
+export async function getValues(
+  connection: Connection,
+  table: string,
+  keys: readonly string[],
+): Promise<(Fields | undefined)[]> {
+  if (keys.length === 1) {
+    const find = { find: table, filter: { _id: keys[0] }, limit: 1, singleBatch: true };
+    const [document] = (await connection.read<CursorReply<StoredDocument>>(find)).cursor.firstBatch;
+    return [document && toValue(document)];
+  }
+  const found = new Map<string, StoredDocument>();
+  const findAll = async (wanted: string[], after?: string): Promise<void> => {
+    const filter = { _id: after === undefined ? { $in: wanted } : { $in: wanted, $gt: after } };
+    const { documents, more } = await findInOrder(connection, table, { filter, limit: wanted.length + 1 });
+    for (const document of documents) found.set(document._id, document);
+    if (more) await findAll(wanted, documents.at(-1)?._id);
+  };
+  const commands = chunks(keys, KEYS_PER_COMMAND, (key) => [key, keyBytes(key)]);
+  await pMap(commands, ({ outputs }) => findAll(outputs), { concurrency: 2 });
+  return keys.map((key) => {
+    const document = found.get(key);
+    return document && toValue(document);
+  });
+}

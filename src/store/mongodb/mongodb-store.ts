@@ -1,0 +1,122 @@
+import pMap from 'p-map';
+import pTimeout from 'p-timeout';
+import type { Observable } from 'rxjs';
+import type { Fields } from '../../data/plain-data.js';
+import { IndexTableError } from '../../errors.js';
+import { ChangeHints } from '../change-hints.js';
+import { chunks } from '../chunks.js';
+import type { Batch, Item, KeyRange, Scan, Scanned, Store, Table } from '../store.js';
+import { collectionSize, createCollections, dropCollection, listCollections } from './collections.js';
+import type { Connection } from './connection.js';
+import { toDocument, type StoredDocument } from './documents.js';
+import { evict } from './eviction.js';
+import { DUPLICATE_KEY, failure } from './failures.js';
+import { BY_KEY } from './find.js';
+import { getValues } from './get-values.js';
+import { rangeFilter, scanRanges } from './scan-ranges.js';
+import type { Deployment } from './set-up.js';
+import { COMMAND_LIMITS } from './statements.js';
+import { Transactions } from './transactions.js';
+import { pollTables, watchTables } from './watch-tables.js';
+
+const LOADS_IN_FLIGHT = 3;
+const CLOSING_GRACE = { milliseconds: 2_000, message: false } as const;
+
+export class MongoDbStore implements Store {
+  readonly #transactions: Transactions;
+  readonly #hints: ChangeHints;
+  readonly #commits = new Set<Promise<unknown>>();
+  #closed?: Promise<void>;
+
+  constructor(
+    private readonly connection: Connection,
+    private readonly deployment: Deployment,
+    readonly description: string,
+    private readonly disconnect: () => Promise<void>,
+  ) {
+    this.#transactions = new Transactions(connection, deployment.hasBulkWrite);
+    this.#hints = new ChangeHints(deployment.isSharded ? pollTables : (tables) => watchTables(connection, tables));
+  }
+
+  createTables(tables: readonly Table[]): Promise<void> {
+    return this.#call(() => createCollections(this.connection, tables, this.deployment.isSharded));
+  }
+
+  dropTable(name: string): Promise<void> {
+    return this.#call(() => dropCollection(this.connection, name));
+  }
+
+  async listTables(): Promise<string[]> {
+    return (await this.#call(() => listCollections(this.connection))).map(({ name }) => name).sort();
+  }
+
+  size(table: Table): Promise<{ items: number; bytes: number }> {
+    return this.#call(() => collectionSize(this.connection, table.name));
+  }
+
+  get(table: Table, keys: readonly string[]): Promise<(Fields | undefined)[]> {
+    return this.#call(() => getValues(this.connection, table.name, keys));
+  }
+
+  scan(table: Table, scans: readonly Scan[]): Promise<Scanned[]> {
+    return this.#call(() => scanRanges(this.connection, table.name, scans));
+  }
+
+  async count(table: Table, range: KeyRange): Promise<number> {
+    const command = { count: table.name, query: rangeFilter(range), hint: BY_KEY };
+    const patiently = { timeoutMs: this.connection.deadlines.retryMs };
+    return (await this.#call(() => this.connection.read<{ n: number }>(command, patiently))).n;
+  }
+
+  async commit(batch: Batch): Promise<'committed' | 'conflict'> {
+    const commit = this.#call(() => this.#transactions.commit(batch));
+    this.#commits.add(commit);
+    const outcome = await commit.finally(() => this.#commits.delete(commit));
+    if (outcome === 'committed') this.#hints.committed(batch);
+    return outcome;
+  }
+
+  async load(table: Table, items: Iterable<Item>): Promise<void> {
+    this.#assertOpen();
+    const insert = ({ outputs: documents }: { outputs: StoredDocument[] }): Promise<void> =>
+      this.#call(() => this.connection.write({ insert: table.name, documents, ordered: false }, DUPLICATE_KEY));
+    await pMap(chunks(items, COMMAND_LIMITS, toDocument), insert, { concurrency: LOADS_IN_FLIGHT });
+  }
+
+  async now(): Promise<number> {
+    return (await this.#call(() => this.connection.run<{ localTime: Date }>({ hello: 1 }))).localTime.getTime();
+  }
+
+  changes(table: Table): Observable<void> {
+    return this.#hints.of(table.name);
+  }
+
+  evict(processId: string): Promise<'done' | 'not-permitted'> {
+    return this.#call(() => evict(this.connection, processId, this.deployment.isSharded));
+  }
+
+  close(): Promise<void> {
+    return (this.#closed ??= this.#close());
+  }
+
+  async #close(): Promise<void> {
+    this.#hints.close();
+    // A transaction that is cut off would block other writers.
+    await pTimeout(Promise.allSettled(this.#commits), CLOSING_GRACE);
+    this.connection.close();
+    await pTimeout(Promise.allSettled([this.disconnect()]), CLOSING_GRACE);
+  }
+
+  async #call<Result>(call: () => Promise<Result>): Promise<Result> {
+    this.#assertOpen();
+    try {
+      return await call();
+    } catch (error) {
+      throw failure('unavailable', error);
+    }
+  }
+
+  #assertOpen(): void {
+    if (this.#closed) throw new IndexTableError('closed', 'The store is closed.');
+  }
+}

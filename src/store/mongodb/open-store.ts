@@ -1,0 +1,57 @@
+import { MongoClient, type Db } from 'mongodb';
+import { IndexTableError } from '../../errors.js';
+import type { Store, StoreOptions } from '../store.js';
+import { Connection, DEADLINES, type Deadlines } from './connection.js';
+import { failure, isTransient } from './failures.js';
+import { MongoDbStore } from './mongodb-store.js';
+import { setUp } from './set-up.js';
+
+const DEFAULT_DATABASE = 'indextable';
+
+export async function openStore(
+  target: string | Db,
+  { processId }: StoreOptions,
+  deadlines: Deadlines = DEADLINES,
+): Promise<Store> {
+  const isOurs = typeof target === 'string';
+  const db = isOurs ? databaseAt(target, deadlines) : checked(target);
+  const disconnect = async (): Promise<void> => (isOurs ? db.client.close() : undefined);
+  const connection = new Connection(db, processId, deadlines);
+  try {
+    if (isOurs) await db.client.connect();
+    const description = describe(db);
+    return new MongoDbStore(connection, await setUp(connection, description), description, disconnect);
+  } catch (error) {
+    connection.close();
+    await Promise.allSettled([disconnect()]);
+    throw failure(isTransient(error) ? 'unavailable' : 'invalid-setup', error);
+  }
+}
+
+function databaseAt(url: string, { commandMs, retryMs }: Deadlines): Db {
+  try {
+    const client = new MongoClient(url, {
+      // Only for connecting, as every command names the primary. Unlike `primary`, it goes with any tags in the URL.
+      readPreference: 'primaryPreferred',
+      // Shorter than a command's deadline, so that a write which found no server is known not to have happened.
+      serverSelectionTimeoutMS: Math.ceil(commandMs / 2),
+      connectTimeoutMS: commandMs,
+      socketTimeoutMS: retryMs,
+    });
+    const namesDatabase = /^[^/]*\/\/[^/]*\/[^?]/.test(url);
+    return client.db(namesDatabase ? undefined : DEFAULT_DATABASE);
+  } catch (error) {
+    // The driver's complaint may quote any part of the URL, and in a malformed one any part may be the password.
+    const reason = url.includes('@') ? 'check its options, and percent-encode the password' : (error as Error).message;
+    throw new IndexTableError('invalid-setup', `The MongoDB URL is not valid: ${reason}`);
+  }
+}
+
+function checked(db: Db): Db {
+  if (typeof db?.command === 'function' && db.client !== undefined) return db;
+  throw new IndexTableError('invalid-setup', 'The store must be a URL, a folder, or a Db of the MongoDB driver 7.');
+}
+
+function describe({ client: { options }, databaseName }: Db): string {
+  return `MongoDB at ${options.srvHost ?? options.hosts.join(',')}/${databaseName}`;
+}

@@ -1,0 +1,70 @@
+import type { Document } from 'mongodb';
+import pMap from 'p-map';
+import type { KeyRange, Scan, Scanned } from '../store.js';
+import type { Connection } from './connection.js';
+import { toValue, type StoredDocument } from './documents.js';
+import { findInOrder } from './find.js';
+import { compareKeys, countBefore } from './key-order.js';
+
+const SCANS_PER_COMMAND = 128;
+/** The most that a shared command reads, and so the most that one huge range among small ones can waste. */
+const SHARED_LIMIT = 2_000;
+const CONCURRENCY = { concurrency: 8 };
+
+/** Scans share commands. Those that a shared reply did not reach are then sent one by one. */
+export async function scanRanges(connection: Connection, table: string, scans: readonly Scan[]): Promise<Scanned[]> {
+  if (scans.length === 1) return [await scanAlone(connection, table, scans[0]!)];
+  const answers = new Map<Scan, Scanned | undefined>();
+  const share = async (group: Scan[]): Promise<void> => {
+    const shared = await scanTogether(connection, table, group);
+    group.forEach((scan, at) => answers.set(scan, shared[at]));
+  };
+  await pMap(groupsOf(scans), share, CONCURRENCY);
+  const missed = scans.filter((scan) => !answers.get(scan));
+  await pMap(missed, async (scan) => answers.set(scan, await scanAlone(connection, table, scan)), CONCURRENCY);
+  return scans.map((scan) => answers.get(scan)!);
+}
+
+export function rangeFilter({ from, to }: KeyRange): Document {
+  return { _id: { $gte: from, $lt: to } };
+}
+
+function* groupsOf(scans: readonly Scan[]): Generator<Scan[]> {
+  for (const direction of [false, true]) {
+    const alike = scans.filter(({ reverse = false, limit }) => reverse === direction && limit > 0);
+    for (let at = 0; at < alike.length - 1; at += SCANS_PER_COMMAND) yield alike.slice(at, at + SCANS_PER_COMMAND);
+  }
+}
+
+async function scanAlone(connection: Connection, table: string, scan: Scan): Promise<Scanned> {
+  const { limit, reverse } = scan;
+  if (limit < 1) return { items: [], more: false };
+  const { documents, more } = await findInOrder(connection, table, { filter: rangeFilter(scan), limit, reverse });
+  return toScanned(documents, more);
+}
+
+async function scanTogether(connection: Connection, table: string, scans: Scan[]): Promise<(Scanned | undefined)[]> {
+  const reverse = scans[0]?.reverse;
+  const wanted = scans.reduce((sum, { limit }) => sum + limit, 0);
+  const limit = Math.min(wanted + 1, SHARED_LIMIT);
+  const { documents, more } = await findInOrder(connection, table, { filter: unionFilter(scans), limit, reverse });
+  const reached = more ? documents.at(-1)?._id : undefined;
+  const ascending = reverse ? documents.toReversed() : documents;
+
+  return scans.map(({ from, to, limit }) => {
+    const within = ascending.slice(countBefore(ascending, from), countBefore(ascending, to));
+    if (reverse) within.reverse();
+    if (within.length >= limit) return toScanned(within.slice(0, limit), true);
+    const isWhole =
+      reached === undefined || (reverse ? compareKeys(reached, from) <= 0 : compareKeys(reached, to) >= 0);
+    return isWhole ? toScanned(within, false) : undefined;
+  });
+}
+
+function unionFilter(ranges: readonly KeyRange[]): Document {
+  return { $or: ranges.map(rangeFilter) };
+}
+
+function toScanned(documents: StoredDocument[], more: boolean): Scanned {
+  return { items: documents.map((document) => ({ key: document._id, value: toValue(document) })), more };
+}

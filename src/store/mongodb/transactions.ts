@@ -1,0 +1,128 @@
+import type { ClientSession } from 'mongodb';
+import { hasCode } from '../../errors.js';
+import type { Batch } from '../store.js';
+import { guardsHeld, toBulkCommand, type BulkReply } from './bulk-write.js';
+import { DURABLE, type Connection } from './connection.js';
+import { abandonTransaction } from './eviction.js';
+import {
+  DUPLICATE_KEY,
+  failure,
+  hasLabel,
+  hasServerCode,
+  isTooLarge,
+  isTransient,
+  NO_SUCH_TRANSACTION,
+  wasRefused,
+} from './failures.js';
+import { loneWrite } from './lone-write.js';
+import { throwWriteError, type WriteReply } from './replies.js';
+import { COMMAND_LIMITS, guardStatement, toCommand, writeStatements, type Statement } from './statements.js';
+
+type Outcome = 'committed' | 'conflict';
+
+/** Beyond this many writes, saving round trips matters less than the cheaper encoding of the plain commands. */
+const SMALL_BATCH = 200;
+
+export class Transactions {
+  constructor(
+    private readonly connection: Connection,
+    private readonly hasBulkWrite: boolean,
+  ) {}
+
+  async commit(batch: Batch): Promise<Outcome> {
+    const size = countWrites(batch);
+    if (size === 0) return 'committed';
+    try {
+      if (size > 1) return await this.#commitMany(batch, size);
+      const [statement] = toStatements(batch, 'upsert');
+      return await this.connection.withSession((session) => loneWrite(this.connection, session, statement!));
+    } catch (error) {
+      // A transaction that outlives the server's limit is mostly reported as one that does not exist.
+      const outlived = size > SMALL_BATCH && hasServerCode(error, NO_SUCH_TRANSACTION);
+      throw failure(outlived || isTooLarge(error) ? 'too-large' : 'unavailable', error);
+    }
+  }
+
+  async #commitMany(batch: Batch, size: number): Promise<Outcome> {
+    const commitWith = (insertAs: 'insert' | 'upsert'): Promise<Outcome> =>
+      this.connection.retrying(() =>
+        this.connection.withSession((session) => this.#attempt(session, toStatements(batch, insertAs), size)),
+      );
+    try {
+      return await commitWith('insert');
+    } catch (error) {
+      if (!hasServerCode(error, DUPLICATE_KEY)) throw error;
+      return commitWith('upsert');
+    }
+  }
+
+  async #attempt(session: ClientSession, statements: Iterable<Statement>, size: number): Promise<Outcome> {
+    session.startTransaction({ readConcern: { level: 'majority' }, writeConcern: DURABLE, readPreference: 'primary' });
+    try {
+      const held = await (size <= SMALL_BATCH
+        ? this.#writeTogether(session, [...statements])
+        : this.#writeInTurn(session, statements));
+      await (held ? this.#confirm(session) : this.#rollBack(session));
+      return held ? 'committed' : 'conflict';
+    } catch (error) {
+      if (!wasRefused(error) && !hasCode(error, 'too-large')) abandonTransaction(this.connection, session);
+      throw error;
+    }
+  }
+
+  async #writeTogether(session: ClientSession, statements: Statement[]): Promise<boolean> {
+    const bytes = statements.reduce((sum, statement) => sum + statement.bytes, 0);
+    if (!this.hasBulkWrite || bytes > COMMAND_LIMITS.bytes) return this.#writeInTurn(session, statements);
+    const command = toBulkCommand(this.connection.db.databaseName, statements);
+    return guardsHeld(
+      statements,
+      command.ops,
+      await this.connection.send<BulkReply>(session, command, { admin: true }),
+    );
+  }
+
+  async #writeInTurn(session: ClientSession, statements: Iterable<Statement>): Promise<boolean> {
+    for (const statement of statements) {
+      const isGuard = statement.kind === 'guard';
+      const reply = await this.connection.send<WriteReply>(session, toCommand(statement));
+      throwWriteError(reply, isGuard ? DUPLICATE_KEY : undefined);
+      if (isGuard && reply.n === 0) return false;
+    }
+    return true;
+  }
+
+  async #confirm(session: ClientSession): Promise<void> {
+    const wasRolledBack = (error: unknown): boolean =>
+      wasRefused(error) && (hasLabel(error, 'TransientTransactionError') || isTooLarge(error));
+    try {
+      await this.connection.retrying(
+        () => this.connection.inTime(session.commitTransaction()),
+        (error) => isTransient(error) && !wasRolledBack(error),
+      );
+    } catch (error) {
+      throw wasRolledBack(error) ? error : failure('outcome-unknown', error);
+    }
+    this.connection.observe(session);
+  }
+
+  /** The driver's own `abortTransaction` hides a failure, which would leave the transaction open. */
+  async #rollBack(session: ClientSession): Promise<void> {
+    try {
+      await this.connection.send(session, { abortTransaction: 1 }, { admin: true });
+    } catch (error) {
+      if (!hasServerCode(error, NO_SUCH_TRANSACTION)) throw error;
+    }
+  }
+}
+
+function* toStatements({ guards = [], writes = [] }: Batch, insertAs: 'insert' | 'upsert'): Generator<Statement> {
+  yield* guards.map(guardStatement);
+  yield* writeStatements(writes, insertAs);
+}
+
+function countWrites({ guards = [], writes = [] }: Batch): number {
+  return writes.reduce(
+    (sum, { inserts = [], updates = [], deletes = [] }) => sum + inserts.length + updates.length + deletes.length,
+    guards.length,
+  );
+}
