@@ -8,6 +8,7 @@ import { ChangeHints } from '../change-hints.js';
 import { chunks } from '../chunks.js';
 import { refuseNewerFormat } from '../format.js';
 import { FORMAT_VERSION } from '../store.js';
+import { storeClosed } from '../store-closed.js';
 import type { Batch, Item, KeyRange, Scan, Scanned, Store, Table } from '../store.js';
 import { FORMAT_KEY, readRecord, tableNames, writeRecord } from './catalogue.js';
 import type { Database, Environment } from './environment.js';
@@ -149,7 +150,7 @@ export class EmbeddedStore implements Store {
   }
 
   #assertOpen(): void {
-    if (this.#closed) throw new IndexTableError('closed', 'The store is closed.');
+    if (this.#closed) throw storeClosed();
   }
 
   #failure(code: 'unavailable' | 'outcome-unknown', cause: unknown): IndexTableError {

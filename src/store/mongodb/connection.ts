@@ -1,8 +1,7 @@
-import { setMaxListeners } from 'node:events';
 import { Timestamp, type ClientSession, type ClusterTime, type Db, type Document } from 'mongodb';
 import pRetry from 'p-retry';
-import pTimeout from 'p-timeout';
-import { IndexTableError } from '../../errors.js';
+import { TimeoutError } from 'p-timeout';
+import { storeClosed } from '../store-closed.js';
 import { isTransient } from './failures.js';
 import { throwWriteError, type WriteReply } from './replies.js';
 import { Sessions } from './sessions.js';
@@ -20,8 +19,7 @@ export const DURABLE = { w: 'majority', j: true } as const;
 export interface SendOptions {
   readonly admin?: boolean;
   readonly timeoutMs?: number;
-  /** Takes the place of the connection's own closing. */
-  readonly signal?: AbortSignal;
+  readonly giveUp?: AbortController;
 }
 
 /**
@@ -31,7 +29,8 @@ export interface SendOptions {
 export class Connection {
   readonly sessions: Sessions;
   readonly #admin: Db;
-  readonly #closing = new AbortController();
+  readonly #inFlight = new Set<AbortController>();
+  #isClosed = false;
   #latest?: { readonly time: bigint; readonly clusterTime?: ClusterTime };
 
   constructor(
@@ -41,7 +40,6 @@ export class Connection {
   ) {
     this.#admin = db.client.db('admin');
     this.sessions = new Sessions(db.client, processId);
-    setMaxListeners(0, this.#closing.signal);
   }
 
   /** Reads durable data, no older than anything seen before. */
@@ -78,29 +76,25 @@ export class Connection {
 
   /** Sends a command once. Giving up on it closes its socket. */
   async send<Result>(session: ClientSession, command: Document, options: SendOptions = {}): Promise<Result> {
-    this.#closing.signal.throwIfAborted();
-    const giveUp = new AbortController();
-    const reply = (options.admin ? this.#admin : this.db).command(command, {
-      session,
-      signal: giveUp.signal,
-      readPreference: 'primary',
-      // What a person stored by hand must not fail a read.
-      bsonRegExp: true,
-      enableUtf8Validation: false,
-    });
+    this.#assertOpen();
+    const { admin = false, timeoutMs = this.deadlines.commandMs, giveUp = new AbortController() } = options;
+    const timer = setTimeout(() => giveUp.abort(new TimeoutError()), timeoutMs);
+    this.#inFlight.add(giveUp);
     try {
-      return (await this.inTime(reply, options)) as Result;
+      return (await (admin ? this.#admin : this.db).command(command, {
+        session,
+        signal: giveUp.signal,
+        readPreference: 'primary',
+        // What a person stored by hand must not fail a read.
+        bsonRegExp: true,
+        enableUtf8Validation: false,
+      })) as Result;
     } catch (error) {
-      giveUp.abort();
-      throw error;
+      throw giveUp.signal.aborted ? giveUp.signal.reason : error;
+    } finally {
+      clearTimeout(timer);
+      this.#inFlight.delete(giveUp);
     }
-  }
-
-  inTime<Result>(reply: Promise<Result>, { timeoutMs, signal }: SendOptions = {}): Promise<Result> {
-    return pTimeout(reply, {
-      milliseconds: timeoutMs ?? this.deadlines.commandMs,
-      signal: signal ?? this.#closing.signal,
-    });
   }
 
   retrying<Result>(
@@ -114,17 +108,17 @@ export class Connection {
       maxTimeout: 250,
       randomize: true,
       maxRetryTime: forMs,
-      shouldRetry: ({ error }) => !this.#closing.signal.aborted && shouldRetry(error),
+      shouldRetry: ({ error }) => !this.#isClosed && shouldRetry(error),
     });
   }
 
   async withSession<Result>(use: (session: ClientSession) => Promise<Result>): Promise<Result> {
-    this.#closing.signal.throwIfAborted();
+    this.#assertOpen();
     const session = this.sessions.take();
     if (this.#latest?.clusterTime) session.advanceClusterTime(this.#latest.clusterTime);
     try {
       const result = await use(session);
-      if (session.inTransaction() || this.#closing.signal.aborted) this.sessions.discard(session);
+      if (session.inTransaction() || this.#isClosed) this.sessions.discard(session);
       else this.sessions.giveBack(session);
       return result;
     } catch (error) {
@@ -140,7 +134,12 @@ export class Connection {
   }
 
   close(): void {
-    this.#closing.abort(new IndexTableError('closed', 'The store is closed.'));
+    this.#isClosed = true;
+    for (const giveUp of this.#inFlight) giveUp.abort(storeClosed());
     this.sessions.close();
+  }
+
+  #assertOpen(): void {
+    if (this.#isClosed) throw storeClosed();
   }
 }

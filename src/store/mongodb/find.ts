@@ -16,11 +16,12 @@ export const BY_KEY = { _id: 1 };
 export async function findInOrder(
   connection: Connection,
   table: string,
-  { filter, limit, reverse = false }: { filter: Document; limit: number; reverse?: boolean },
+  where: { filter: Document } | { min: Document; max: Document },
+  { limit, reverse = false }: { limit: number; reverse?: boolean },
 ): Promise<Found> {
   const { cursor } = await connection.read<CursorReply<StoredDocument>>({
     find: table,
-    filter,
+    ...where,
     sort: { _id: reverse ? -1 : 1 },
     hint: BY_KEY,
     limit,

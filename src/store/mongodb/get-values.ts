@@ -21,7 +21,7 @@ export async function getValues(
   const found = new Map<string, StoredDocument>();
   const findAll = async (wanted: string[], after?: string): Promise<void> => {
     const filter = { _id: after === undefined ? { $in: wanted } : { $in: wanted, $gt: after } };
-    const { documents, more } = await findInOrder(connection, table, { filter, limit: wanted.length + 1 });
+    const { documents, more } = await findInOrder(connection, table, { filter }, { limit: wanted.length + 1 });
     for (const document of documents) found.set(document._id, document);
     if (more) await findAll(wanted, documents.at(-1)?._id);
   };

@@ -2,9 +2,9 @@ import pMap from 'p-map';
 import pTimeout from 'p-timeout';
 import type { Observable } from 'rxjs';
 import type { Fields } from '../../data/plain-data.js';
-import { IndexTableError } from '../../errors.js';
 import { ChangeHints } from '../change-hints.js';
 import { chunks } from '../chunks.js';
+import { storeClosed } from '../store-closed.js';
 import type { Batch, Item, KeyRange, Scan, Scanned, Store, Table } from '../store.js';
 import { collectionSize, createCollections, dropCollection, listCollections } from './collections.js';
 import type { Connection } from './connection.js';
@@ -13,7 +13,8 @@ import { evict } from './eviction.js';
 import { DUPLICATE_KEY, failure } from './failures.js';
 import { BY_KEY } from './find.js';
 import { getValues } from './get-values.js';
-import { rangeFilter, scanRanges } from './scan-ranges.js';
+import { rangeFilter } from './range-filters.js';
+import { scanRanges } from './scan-ranges.js';
 import type { Deployment } from './set-up.js';
 import { COMMAND_LIMITS } from './statements.js';
 import { Transactions } from './transactions.js';
@@ -59,7 +60,9 @@ export class MongoDbStore implements Store {
   }
 
   scan(table: Table, scans: readonly Scan[]): Promise<Scanned[]> {
-    return this.#call(() => scanRanges(this.connection, table.name, scans));
+    return this.#call(() =>
+      scanRanges(this.connection, { name: table.name, isSharded: this.deployment.isSharded }, scans),
+    );
   }
 
   async count(table: Table, range: KeyRange): Promise<number> {
@@ -117,6 +120,6 @@ export class MongoDbStore implements Store {
   }
 
   #assertOpen(): void {
-    if (this.#closed) throw new IndexTableError('closed', 'The store is closed.');
+    if (this.#closed) throw storeClosed();
   }
 }

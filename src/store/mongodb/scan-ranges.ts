@@ -1,10 +1,15 @@
-import type { Document } from 'mongodb';
 import pMap from 'p-map';
-import type { KeyRange, Scan, Scanned } from '../store.js';
+import type { Scan, Scanned } from '../store.js';
 import type { Connection } from './connection.js';
 import { toValue, type StoredDocument } from './documents.js';
 import { findInOrder } from './find.js';
 import { compareKeys, countBefore } from './key-order.js';
+import { rangeFilter, unionFilter } from './range-filters.js';
+
+interface Collection {
+  readonly name: string;
+  readonly isSharded: boolean;
+}
 
 const SCANS_PER_COMMAND = 128;
 /** The most that a shared command reads, and so the most that one huge range among small ones can waste. */
@@ -12,7 +17,11 @@ const SHARED_LIMIT = 2_000;
 const CONCURRENCY = { concurrency: 8 };
 
 /** Scans share commands. Those that a shared reply did not reach are then sent one by one. */
-export async function scanRanges(connection: Connection, table: string, scans: readonly Scan[]): Promise<Scanned[]> {
+export async function scanRanges(
+  connection: Connection,
+  table: Collection,
+  scans: readonly Scan[],
+): Promise<Scanned[]> {
   if (scans.length === 1) return [await scanAlone(connection, table, scans[0]!)];
   const answers = new Map<Scan, Scanned | undefined>();
   const share = async (group: Scan[]): Promise<void> => {
@@ -25,10 +34,6 @@ export async function scanRanges(connection: Connection, table: string, scans: r
   return scans.map((scan) => answers.get(scan)!);
 }
 
-export function rangeFilter({ from, to }: KeyRange): Document {
-  return { _id: { $gte: from, $lt: to } };
-}
-
 function* groupsOf(scans: readonly Scan[]): Generator<Scan[]> {
   for (const direction of [false, true]) {
     const alike = scans.filter(({ reverse = false, limit }) => reverse === direction && limit > 0);
@@ -36,18 +41,29 @@ function* groupsOf(scans: readonly Scan[]): Generator<Scan[]> {
   }
 }
 
-async function scanAlone(connection: Connection, table: string, scan: Scan): Promise<Scanned> {
-  const { limit, reverse } = scan;
-  if (limit < 1) return { items: [], more: false };
-  const { documents, more } = await findInOrder(connection, table, { filter: rangeFilter(scan), limit, reverse });
+async function scanAlone(connection: Connection, table: Collection, scan: Scan): Promise<Scanned> {
+  const { from, to, limit, reverse } = scan;
+  if (limit < 1 || compareKeys(from, to) >= 0) return { items: [], more: false };
+  // Index bounds spare the server its planning, but only a filter tells a router which shards to ask.
+  const where = table.isSharded ? { filter: rangeFilter(scan) } : { min: { _id: from }, max: { _id: to } };
+  const { documents, more } = await findInOrder(connection, table.name, where, { limit, reverse });
   return toScanned(documents, more);
 }
 
-async function scanTogether(connection: Connection, table: string, scans: Scan[]): Promise<(Scanned | undefined)[]> {
+async function scanTogether(
+  connection: Connection,
+  table: Collection,
+  scans: Scan[],
+): Promise<(Scanned | undefined)[]> {
   const reverse = scans[0]?.reverse;
   const wanted = scans.reduce((sum, { limit }) => sum + limit, 0);
   const limit = Math.min(wanted + 1, SHARED_LIMIT);
-  const { documents, more } = await findInOrder(connection, table, { filter: unionFilter(scans), limit, reverse });
+  const { documents, more } = await findInOrder(
+    connection,
+    table.name,
+    { filter: unionFilter(scans) },
+    { limit, reverse },
+  );
   const reached = more ? documents.at(-1)?._id : undefined;
   const ascending = reverse ? documents.toReversed() : documents;
 
@@ -59,10 +75,6 @@ async function scanTogether(connection: Connection, table: string, scans: Scan[]
       reached === undefined || (reverse ? compareKeys(reached, from) <= 0 : compareKeys(reached, to) >= 0);
     return isWhole ? toScanned(within, false) : undefined;
   });
-}
-
-function unionFilter(ranges: readonly KeyRange[]): Document {
-  return { $or: ranges.map(rangeFilter) };
 }
 
 function toScanned(documents: StoredDocument[], more: boolean): Scanned {

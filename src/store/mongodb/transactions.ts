@@ -1,4 +1,5 @@
 import type { ClientSession } from 'mongodb';
+import pTimeout from 'p-timeout';
 import { hasCode } from '../../errors.js';
 import type { Batch } from '../store.js';
 import { guardsHeld, toBulkCommand, type BulkReply } from './bulk-write.js';
@@ -96,7 +97,7 @@ export class Transactions {
       wasRefused(error) && (hasLabel(error, 'TransientTransactionError') || isTooLarge(error));
     try {
       await this.connection.retrying(
-        () => this.connection.inTime(session.commitTransaction()),
+        () => pTimeout(session.commitTransaction(), { milliseconds: this.connection.deadlines.commandMs }),
         (error) => isTransient(error) && !wasRolledBack(error),
       );
     } catch (error) {

@@ -19,7 +19,7 @@ export function watchTables(connection: Connection, tables: readonly string[]): 
     const stop = new AbortController();
     const report = (table: string): void => subscriber.next(table);
     connection
-      .withSession((session) => follow(connection, session, tables, report, stop.signal))
+      .withSession((session) => follow(connection, session, tables, report, stop))
       // Where change streams are not permitted, this turns the stream into a poll.
       .catch(() => tables.forEach(report))
       .finally(() => subscriber.complete());
@@ -37,7 +37,7 @@ async function follow(
   session: ClientSession,
   tables: readonly string[],
   report: (table: string) => void,
-  signal: AbortSignal,
+  giveUp: AbortController,
 ): Promise<void> {
   const pipeline = [{ $changeStream: {} }, { $match: { 'ns.coll': { $in: tables } } }, { $project: { 'ns.coll': 1 } }];
   const open = { aggregate: 1, pipeline, cursor: { batchSize: 0 } };
@@ -46,11 +46,11 @@ async function follow(
   const next = { getMore: id, collection, maxTimeMS: Math.ceil(connection.deadlines.commandMs / 2) };
   try {
     tables.forEach(report);
-    while (!signal.aborted) {
-      const { cursor } = await connection.send<Changes>(session, next, { signal });
+    while (!giveUp.signal.aborted) {
+      const { cursor } = await connection.send<Changes>(session, next, { giveUp });
       for (const table of new Set(cursor.nextBatch.map(({ ns }) => ns?.coll))) if (table) report(table);
       if (cursor.id === 0) return;
-      await setTimeout(PAUSE_MS, undefined, { signal });
+      await setTimeout(PAUSE_MS, undefined, { signal: giveUp.signal });
     }
   } finally {
     connection.run({ killCursors: collection, cursors: [id] }).catch(() => undefined);
