@@ -1,0 +1,78 @@
+import { Readable } from 'node:stream';
+import { setImmediate } from 'node:timers/promises';
+import type { LogEvent } from '../event-log.js';
+import type { Delivery, RecordedEvent } from './client.js';
+import { toLogEvent } from './event-format.js';
+
+export const BATCH_EVENTS = 10_000;
+const BATCH_BYTES = 8 * 1024 * 1024;
+
+const ignore = (): void => undefined;
+
+/** Gathers what a read or subscription delivers while its consumer is busy, and pauses it once a batch is full. */
+export class Inbox {
+  readonly #delivery: Delivery;
+  readonly #stream: Readable;
+  #events: LogEvent[] = [];
+  #bytes = 0;
+  #outcome: 'ended' | { readonly error: unknown } | undefined;
+  #wake = ignore;
+
+  constructor(delivery: Delivery) {
+    this.#delivery = delivery;
+    this.#stream = delivery instanceof Readable ? delivery : Readable.from(delivery);
+    // The client emits an error just once, and crashes the process if nobody listens: so from now on, and for good.
+    this.#stream.on('error', (error) => this.#finish({ error }));
+    this.#stream.on('end', () => this.#finish('ended'));
+    this.#stream.on('data', this.#receive);
+  }
+
+  /** All that has arrived, which is nothing if `patience` milliseconds pass first. Throws the client's own errors. */
+  async take(patience: number): Promise<readonly LogEvent[] | 'ended'> {
+    if (this.#events.length === 0 && !this.#outcome) await this.#arrival(patience);
+    const events = this.#events;
+    if (events.length === 0 && this.#outcome) {
+      if (this.#outcome === 'ended') return 'ended';
+      throw this.#outcome.error;
+    }
+    this.#events = [];
+    this.#bytes = 0;
+    this.#stream.resume();
+    return events;
+  }
+
+  /** Ends the call, which merely leaving a loop does not. From now on `take` throws the reason. */
+  release(reason?: unknown): void {
+    if (this.#outcome !== 'ended') (this.#delivery.unsubscribe?.() ?? this.#delivery.cancel?.())?.catch(ignore);
+    this.#events = [];
+    this.#outcome = { error: reason };
+    // The client lets go of a call only once it has been read to its end.
+    this.#stream.off('data', this.#receive).resume();
+    this.#wake();
+  }
+
+  readonly #receive = ({ event: recorded }: { event?: RecordedEvent }): void => {
+    if (!recorded) return;
+    const event = toLogEvent(recorded);
+    const count = this.#events.push(event);
+    this.#bytes += event.bytes;
+    if (count >= BATCH_EVENTS || this.#bytes >= BATCH_BYTES) this.#stream.pause();
+    if (count === 1) this.#wake();
+  };
+
+  #finish(outcome: 'ended' | { error: unknown }): void {
+    this.#outcome ??= outcome;
+    this.#wake();
+  }
+
+  async #arrival(patience: number): Promise<void> {
+    let timer: NodeJS.Timeout | undefined;
+    await new Promise<void>((resolve) => {
+      this.#wake = resolve;
+      timer = setTimeout(resolve, patience);
+    });
+    clearTimeout(timer);
+    // Lets in the rest of what the socket already holds.
+    await setImmediate();
+  }
+}

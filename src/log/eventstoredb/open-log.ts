@@ -1,0 +1,30 @@
+import { IndexTableError, messageOf } from '../../errors.js';
+import type { EventLog } from '../event-log.js';
+import type { EventStoreClient } from './client.js';
+import { parseConnectionString } from './connection-string.js';
+import { Connection } from './connection.js';
+import { EventStoreLog } from './event-store-log.js';
+
+const METHODS = ['appendToStream', 'readStream', 'readAll', 'subscribeToAll'] as const;
+
+/** Connects on first use, so an app can start while its log is down. */
+export async function openLog(target: string | EventStoreClient): Promise<EventLog> {
+  if (typeof target === 'string') {
+    const { address, ...settings } = parseConnectionString(target);
+    return new EventStoreLog(new Connection(await createClient(address), settings));
+  }
+  if (!METHODS.every((method) => typeof target[method] === 'function')) {
+    throw new IndexTableError('invalid-setup', 'The log must be a URL, an EventStoreDBClient or a KurrentDBClient.');
+  }
+  return new EventStoreLog(new Connection(target, { description: 'EventStoreDB (your client)' }));
+}
+
+async function createClient(address: string): Promise<EventStoreClient> {
+  // Loaded only now: it would break the newer package in a process that brought its own client.
+  const { EventStoreDBClient } = await import('@eventstore/db-client');
+  try {
+    return EventStoreDBClient.connectionString(address);
+  } catch (error) {
+    throw new IndexTableError('invalid-setup', `The log's URL cannot be used: ${messageOf(error)}`);
+  }
+}

@@ -1,0 +1,57 @@
+import { EventEmitter } from 'node:events';
+
+/**
+ * - `unavailable`, `timeout`: nothing is done, and the call fails with that status.
+ * - `hang`: nothing is done, and no answer comes.
+ * - `lose-reply`, `withhold-reply` (appends): the events are written; then the call fails, or no answer comes.
+ */
+export type Fault = 'unavailable' | 'timeout' | 'hang' | 'lose-reply' | 'withhold-reply';
+export type FaultyCall = 'append' | 'read' | 'subscribe' | 'features';
+
+/** The ways in which a test can make the server misbehave. */
+export class Faults extends EventEmitter<{ changed: []; end: []; silence: [] }> {
+  /** Makes this a follower, which sends calls that need the leader to that port. */
+  leaderPort: number | undefined;
+  /** Subscriptions and forward reads of `$all` send nothing past this position. */
+  heldAfter: bigint | undefined;
+  /** Milliseconds that a subscription takes over each checkpoint's worth of events. */
+  scanDelay = 0;
+  readonly #planned = new Map<FaultyCall, { fault: Fault; times: number }[]>();
+
+  constructor() {
+    super();
+    this.setMaxListeners(0);
+  }
+
+  /** The next calls of a kind meet the fault, after those already planned. `times` may be Infinity. */
+  inject(call: FaultyCall, fault: Fault, times = 1): void {
+    this.#planned.set(call, [...(this.#planned.get(call) ?? []), { fault, times }]);
+  }
+
+  holdAfter(position: bigint): void {
+    this.heldAfter = position;
+  }
+
+  /** Open subscriptions end with an OK status. */
+  endSubscriptions(): void {
+    this.emit('end');
+  }
+
+  /** Open subscriptions stay open, on a healthy connection, and never send again. */
+  silenceSubscriptions(): void {
+    this.emit('silence');
+  }
+
+  clear(): void {
+    this.#planned.clear();
+    this.leaderPort = this.heldAfter = undefined;
+    this.scanDelay = 0;
+    this.emit('changed');
+  }
+
+  take(call: FaultyCall): Fault | undefined {
+    const planned = this.#planned.get(call)?.find(({ times }) => times > 0);
+    if (planned) planned.times--;
+    return planned?.fault;
+  }
+}

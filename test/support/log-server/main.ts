@@ -1,0 +1,10 @@
+// npm run test-log -- --port 2113. Prints its URL once it listens.
+import { parseArgs } from 'node:util';
+import { LogServer } from './log-server.js';
+
+const { values } = parseArgs({ options: { port: { type: 'string', default: '0' } } });
+const server = await LogServer.start({ port: Number(values.port) });
+console.log(server.url);
+
+// Started by a test, it goes when that test's process does.
+process.on('disconnect', () => server.stop());
