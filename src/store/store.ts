@@ -68,6 +68,8 @@ export interface Batch {
  * Ordered tables, addressed by primary key alone.
  *
  * A read sees only durable data, and never anything older than an earlier read or write through the same `Store` saw.
+ * On a cluster, what a read of a spread table saw binds only later reads of the same keys; a read of a table that is
+ * not spread, and any write, binds all later reads.
  * A table that does not exist reads as empty. Every call has a deadline, and fails only with an `IndexTableError`:
  * `unavailable` unless its comment says otherwise.
  */

@@ -61,6 +61,20 @@ describe('the MongoDB store through mongos', () => {
     await Promise.all([writer.close(), reader.close()]);
   });
 
+  it('does not make idle shards write for each read', async () => {
+    const store = await mongodb.open(fresh());
+    await store.createTables(tables);
+    await store.load(rows, numbered(200));
+    const noOps = async () => {
+      const statuses = await Promise.all(cluster.shards.map(({ members }) => members[0]!.command({ serverStatus: 1 })));
+      return statuses.reduce((sum, { metrics }) => sum + metrics.commands.appendOplogNote.total, 0);
+    };
+    const before = await noOps();
+    for (const { key, value } of numbered(200)) expect(await getOne(store, rows, key)).toEqual(value);
+    expect((await noOps()) - before).toBeLessThan(20);
+    await store.close();
+  });
+
   it('evicts a process that was killed inside a transaction', async () => {
     const url = fresh();
     const store = await mongodb.open(url);

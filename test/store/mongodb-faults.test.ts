@@ -19,7 +19,8 @@ async function behindProxy(deadlines: Deadlines, whenFinished = onTestFinished) 
   const direct = await mongodb.open(url);
   await direct.createTables(tables);
   const proxy = await proxyMongodb(url);
-  const client = new MongoClient(proxy.url);
+  // The driver stops looking for the server before the store does, so its own abort cannot stand in for the store's.
+  const client = new MongoClient(proxy.url, { serverSelectionTimeoutMS: 1_000 });
   const store = await openStore(client.db(), { processId: randomUUID() }, deadlines);
   whenFinished(async () => {
     proxy.heal();

@@ -27,11 +27,7 @@ export function refuseCollation({ name, options }: Collection): void {
   );
 }
 
-export async function createCollections(
-  connection: Connection,
-  tables: readonly Table[],
-  isSharded: boolean,
-): Promise<void> {
+export async function createCollections(connection: Connection, tables: readonly Table[]): Promise<void> {
   const create = async ({ name, spread }: Table): Promise<void> => {
     try {
       await connection.write({ create: name });
@@ -39,7 +35,7 @@ export async function createCollections(
       if (!hasServerCode(error, NAMESPACE_EXISTS)) throw error;
       (await listCollections(connection, name)).forEach(refuseCollation);
     }
-    if (!isSharded || spread === 'none') return;
+    if (!connection.isSharded || spread === 'none') return;
     const key = { _id: spread === 'hash' ? 'hashed' : 1 };
     await connection.run({ shardCollection: `${connection.db.databaseName}.${name}`, key }, { admin: true });
   };

@@ -2,6 +2,7 @@ import { Timestamp, type ClientSession, type ClusterTime, type Db, type Document
 import pRetry from 'p-retry';
 import { TimeoutError } from 'p-timeout';
 import { storeClosed } from '../store-closed.js';
+import type { Table } from '../store.js';
 import { isTransient } from './failures.js';
 import { throwWriteError, type WriteReply } from './replies.js';
 import { Sessions } from './sessions.js';
@@ -27,6 +28,8 @@ export interface SendOptions {
  * builders. Remembers the latest time it has seen, so that no read goes back before it.
  */
 export class Connection {
+  /** Whether the server is a `mongos`; learnt during set-up. */
+  isSharded = false;
   readonly sessions: Sessions;
   readonly #admin: Db;
   readonly #inFlight = new Set<AbortController>();
@@ -43,7 +46,7 @@ export class Connection {
   }
 
   /** Reads durable data, no older than anything seen before. */
-  read<Result>(command: Document, options?: SendOptions): Promise<Result> {
+  read<Result>(spread: Table['spread'], command: Document, options?: SendOptions): Promise<Result> {
     return this.retrying(() =>
       this.withSession(async (session) => {
         const readConcern = {
@@ -52,7 +55,9 @@ export class Connection {
         };
         const maxTimeMS = options?.timeoutMs ?? this.deadlines.commandMs;
         const reply = await this.send<Result>(session, { ...command, readConcern, maxTimeMS }, options);
-        this.observe(session);
+        // A shard catches up with a later time by writing a no-op, which gives it a later time still. Were that
+        // remembered, idle shards would leapfrog for ever, and most reads would wait for a flush.
+        if (!this.isSharded || spread === 'none') this.observe(session);
         return reply;
       }),
     );

@@ -8,13 +8,9 @@ import { FORMAT_COLLECTION } from './set-up.js';
 /** By then the server has ended a transaction by itself. */
 const TRANSACTION_LIFETIME_MS = 90_000;
 
-export async function evict(
-  connection: Connection,
-  processId: string,
-  isSharded: boolean,
-): Promise<'done' | 'not-permitted'> {
+export async function evict(connection: Connection, processId: string): Promise<'done' | 'not-permitted'> {
   try {
-    const ids = await openTransactions(connection, processId, isSharded);
+    const ids = await openTransactions(connection, processId);
     // An empty list would end every session of this user.
     if (ids.length > 0) await connection.run({ killSessions: ids }, { admin: true });
     return 'done';
@@ -24,10 +20,10 @@ export async function evict(
   }
 }
 
-async function openTransactions(connection: Connection, processId: string, allUsers: boolean): Promise<object[]> {
+async function openTransactions(connection: Connection, processId: string): Promise<object[]> {
   const pipeline = [
     // A shard sees a router's sessions as another user's.
-    { $currentOp: { idleSessions: true, allUsers } },
+    { $currentOp: { idleSessions: true, allUsers: connection.isSharded } },
     { $match: { 'lsid.id': sessionIdsOf(processId), transaction: { $exists: true } } },
     { $group: { _id: '$lsid.id' } },
   ];

@@ -1,4 +1,5 @@
 import { Long, type Document } from 'mongodb';
+import type { Table } from '../store.js';
 import type { Connection } from './connection.js';
 import type { StoredDocument } from './documents.js';
 import type { CursorReply } from './replies.js';
@@ -15,12 +16,12 @@ export const BY_KEY = { _id: 1 };
 /** One round trip, in key order. */
 export async function findInOrder(
   connection: Connection,
-  table: string,
+  table: Table,
   where: { filter: Document } | { min: Document; max: Document },
   { limit, reverse = false }: { limit: number; reverse?: boolean },
 ): Promise<Found> {
-  const { cursor } = await connection.read<CursorReply<StoredDocument>>({
-    find: table,
+  const { cursor } = await connection.read<CursorReply<StoredDocument>>(table.spread, {
+    find: table.name,
     ...where,
     sort: { _id: reverse ? -1 : 1 },
     hint: BY_KEY,
@@ -29,6 +30,7 @@ export async function findInOrder(
     batchSize: limit + 1,
   });
   const isCutShort = cursor.id !== 0;
-  if (isCutShort) connection.run({ killCursors: table, cursors: [Long.fromValue(cursor.id)] }).catch(() => undefined);
+  if (isCutShort)
+    connection.run({ killCursors: table.name, cursors: [Long.fromValue(cursor.id)] }).catch(() => undefined);
   return { documents: cursor.firstBatch, more: isCutShort || cursor.firstBatch.length >= limit };
 }

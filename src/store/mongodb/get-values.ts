@@ -1,6 +1,7 @@
 import pMap from 'p-map';
 import type { Fields } from '../../data/plain-data.js';
 import { chunks } from '../chunks.js';
+import type { Table } from '../store.js';
 import type { Connection } from './connection.js';
 import { keyBytes, toValue, type StoredDocument } from './documents.js';
 import { findInOrder } from './find.js';
@@ -10,12 +11,12 @@ const KEYS_PER_COMMAND = { items: 100_000, bytes: 15 * 1024 * 1024 };
 
 export async function getValues(
   connection: Connection,
-  table: string,
+  table: Table,
   keys: readonly string[],
 ): Promise<(Fields | undefined)[]> {
   if (keys.length === 1) {
-    const find = { find: table, filter: { _id: keys[0] }, limit: 1, singleBatch: true };
-    const [document] = (await connection.read<CursorReply<StoredDocument>>(find)).cursor.firstBatch;
+    const find = { find: table.name, filter: { _id: keys[0] }, limit: 1, singleBatch: true };
+    const [document] = (await connection.read<CursorReply<StoredDocument>>(table.spread, find)).cursor.firstBatch;
     return [document && toValue(document)];
   }
   const found = new Map<string, StoredDocument>();

@@ -15,7 +15,7 @@ import { BY_KEY } from './find.js';
 import { getValues } from './get-values.js';
 import { rangeFilter } from './range-filters.js';
 import { scanRanges } from './scan-ranges.js';
-import type { Deployment } from './set-up.js';
+import type { Features } from './set-up.js';
 import { COMMAND_LIMITS } from './statements.js';
 import { Transactions } from './transactions.js';
 import { pollTables, watchTables } from './watch-tables.js';
@@ -31,16 +31,16 @@ export class MongoDbStore implements Store {
 
   constructor(
     private readonly connection: Connection,
-    private readonly deployment: Deployment,
+    { hasBulkWrite }: Features,
     readonly description: string,
     private readonly disconnect: () => Promise<void>,
   ) {
-    this.#transactions = new Transactions(connection, deployment.hasBulkWrite);
-    this.#hints = new ChangeHints(deployment.isSharded ? pollTables : (tables) => watchTables(connection, tables));
+    this.#transactions = new Transactions(connection, hasBulkWrite);
+    this.#hints = new ChangeHints(connection.isSharded ? pollTables : (tables) => watchTables(connection, tables));
   }
 
   createTables(tables: readonly Table[]): Promise<void> {
-    return this.#call(() => createCollections(this.connection, tables, this.deployment.isSharded));
+    return this.#call(() => createCollections(this.connection, tables));
   }
 
   dropTable(name: string): Promise<void> {
@@ -56,19 +56,17 @@ export class MongoDbStore implements Store {
   }
 
   get(table: Table, keys: readonly string[]): Promise<(Fields | undefined)[]> {
-    return this.#call(() => getValues(this.connection, table.name, keys));
+    return this.#call(() => getValues(this.connection, table, keys));
   }
 
   scan(table: Table, scans: readonly Scan[]): Promise<Scanned[]> {
-    return this.#call(() =>
-      scanRanges(this.connection, { name: table.name, isSharded: this.deployment.isSharded }, scans),
-    );
+    return this.#call(() => scanRanges(this.connection, table, scans));
   }
 
   async count(table: Table, range: KeyRange): Promise<number> {
     const command = { count: table.name, query: rangeFilter(range), hint: BY_KEY };
     const patiently = { timeoutMs: this.connection.deadlines.retryMs };
-    return (await this.#call(() => this.connection.read<{ n: number }>(command, patiently))).n;
+    return (await this.#call(() => this.connection.read<{ n: number }>(table.spread, command, patiently))).n;
   }
 
   async commit(batch: Batch): Promise<'committed' | 'conflict'> {
@@ -95,7 +93,7 @@ export class MongoDbStore implements Store {
   }
 
   evict(processId: string): Promise<'done' | 'not-permitted'> {
-    return this.#call(() => evict(this.connection, processId, this.deployment.isSharded));
+    return this.#call(() => evict(this.connection, processId));
   }
 
   close(): Promise<void> {

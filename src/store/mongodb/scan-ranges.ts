@@ -1,15 +1,10 @@
 import pMap from 'p-map';
-import type { Scan, Scanned } from '../store.js';
+import type { Scan, Scanned, Table } from '../store.js';
 import type { Connection } from './connection.js';
 import { toValue, type StoredDocument } from './documents.js';
 import { findInOrder } from './find.js';
 import { compareKeys, countBefore } from './key-order.js';
 import { rangeFilter, unionFilter } from './range-filters.js';
-
-interface Collection {
-  readonly name: string;
-  readonly isSharded: boolean;
-}
 
 const SCANS_PER_COMMAND = 128;
 /** The most that a shared command reads, and so the most that one huge range among small ones can waste. */
@@ -17,11 +12,7 @@ const SHARED_LIMIT = 2_000;
 const CONCURRENCY = { concurrency: 8 };
 
 /** Scans share commands. Those that a shared reply did not reach are then sent one by one. */
-export async function scanRanges(
-  connection: Connection,
-  table: Collection,
-  scans: readonly Scan[],
-): Promise<Scanned[]> {
+export async function scanRanges(connection: Connection, table: Table, scans: readonly Scan[]): Promise<Scanned[]> {
   if (scans.length === 1) return [await scanAlone(connection, table, scans[0]!)];
   const answers = new Map<Scan, Scanned | undefined>();
   const share = async (group: Scan[]): Promise<void> => {
@@ -41,29 +32,20 @@ function* groupsOf(scans: readonly Scan[]): Generator<Scan[]> {
   }
 }
 
-async function scanAlone(connection: Connection, table: Collection, scan: Scan): Promise<Scanned> {
+async function scanAlone(connection: Connection, table: Table, scan: Scan): Promise<Scanned> {
   const { from, to, limit, reverse } = scan;
   if (limit < 1 || compareKeys(from, to) >= 0) return { items: [], more: false };
   // Index bounds spare the server its planning, but only a filter tells a router which shards to ask.
-  const where = table.isSharded ? { filter: rangeFilter(scan) } : { min: { _id: from }, max: { _id: to } };
-  const { documents, more } = await findInOrder(connection, table.name, where, { limit, reverse });
+  const where = connection.isSharded ? { filter: rangeFilter(scan) } : { min: { _id: from }, max: { _id: to } };
+  const { documents, more } = await findInOrder(connection, table, where, { limit, reverse });
   return toScanned(documents, more);
 }
 
-async function scanTogether(
-  connection: Connection,
-  table: Collection,
-  scans: Scan[],
-): Promise<(Scanned | undefined)[]> {
+async function scanTogether(connection: Connection, table: Table, scans: Scan[]): Promise<(Scanned | undefined)[]> {
   const reverse = scans[0]?.reverse;
   const wanted = scans.reduce((sum, { limit }) => sum + limit, 0);
   const limit = Math.min(wanted + 1, SHARED_LIMIT);
-  const { documents, more } = await findInOrder(
-    connection,
-    table.name,
-    { filter: unionFilter(scans) },
-    { limit, reverse },
-  );
+  const { documents, more } = await findInOrder(connection, table, { filter: unionFilter(scans) }, { limit, reverse });
   const reached = more ? documents.at(-1)?._id : undefined;
   const ascending = reverse ? documents.toReversed() : documents;
 

@@ -9,16 +9,15 @@ import type { CursorReply } from './replies.js';
 /** Outside `TABLE_PREFIX`, so it is never taken for a table. */
 export const FORMAT_COLLECTION = 'indextable-format';
 
-export interface Deployment {
-  readonly isSharded: boolean;
+export interface Features {
   readonly hasBulkWrite: boolean;
 }
 
 /** Refuses a deployment on which the store's promises would not hold. */
-export async function setUp(connection: Connection, description: string): Promise<Deployment> {
+export async function setUp(connection: Connection, description: string): Promise<Features> {
   const hello = await connection.run<{ setName?: string; msg?: string }>({ hello: 1 });
-  const isSharded = hello.msg === 'isdbgrid';
-  if (!isSharded && hello.setName === undefined) {
+  connection.isSharded = hello.msg === 'isdbgrid';
+  if (!connection.isSharded && hello.setName === undefined) {
     throw new IndexTableError(
       'invalid-setup',
       `${description} is a standalone server, which has no transactions. Start mongod with --replSet rs0, and run rs.initiate() once.`,
@@ -26,16 +25,16 @@ export async function setUp(connection: Connection, description: string): Promis
   }
   const [format, hasBulkWrite] = await Promise.all([
     recordedFormat(connection),
-    !isSharded && probeBulkWrite(connection),
+    !connection.isSharded && probeBulkWrite(connection),
     listCollections(connection).then((collections) => collections.forEach(refuseCollation)),
   ]);
   refuseNewerFormat(format, description);
-  return { isSharded, hasBulkWrite };
+  return { hasBulkWrite };
 }
 
 async function recordedFormat(connection: Connection): Promise<unknown> {
   const find = { find: FORMAT_COLLECTION, filter: { _id: 'format' } };
-  const [record] = (await connection.read<CursorReply<{ version: unknown }>>(find)).cursor.firstBatch;
+  const [record] = (await connection.read<CursorReply<{ version: unknown }>>('none', find)).cursor.firstBatch;
   if (record) return record.version;
   const documents = [{ _id: 'format', version: FORMAT_VERSION }];
   await connection.write({ insert: FORMAT_COLLECTION, documents }, DUPLICATE_KEY);
