@@ -41,7 +41,8 @@ export class IndexTableError extends Error {
   }
 
   // A config file may import another copy of the package than the CLI that loads it.
-  static override [Symbol.hasInstance](value: unknown): value is IndexTableError {
+  static override [Symbol.hasInstance](value: unknown): boolean {
+    if (this !== IndexTableError) return super[Symbol.hasInstance](value);
     return typeof value === 'object' && value !== null && brand in value;
   }
 }
@@ -51,6 +52,10 @@ export function hasCode<Code extends ErrorCode>(
   ...codes: Code[]
 ): error is IndexTableError & { code: Code } {
   return error instanceof IndexTableError && codes.some((code) => code === error.code);
+}
+
+export function aborted(signal: AbortSignal): IndexTableError {
+  return new IndexTableError('aborted', 'The signal was aborted', { cause: signal.reason });
 }
 
 export function messageOf(error: unknown): string {

@@ -9,8 +9,8 @@ export const limits = {
   /** A stream's name, an event's type, a row's id or an idempotency key, in UTF-16 code units. */
   nameLength: 1024,
   rowBytes: 1 * MiB,
-  /** One row with all the copies of it in its entries. */
-  rowWithEntriesBytes: 32 * MiB,
+  /** All the copies of one row in its entries. */
+  copiedBytesPerRow: 32 * MiB,
   entriesPerRow: 10_000,
   nesting: 64,
   pageSize: 10_000,

@@ -58,6 +58,8 @@ export interface StreamAppend {
 export interface Appended {
   readonly position: Position;
   readonly revision: number;
+  /** The last part's events as stored, where the log can tell without reading them. */
+  readonly events?: readonly LogEvent[];
 }
 
 export interface StreamRead {
@@ -77,6 +79,9 @@ export interface StreamRead {
 export interface EventLog {
   /** For the status: never holds a password. */
   readonly description: string;
+
+  /** Set where no stream is ever deleted or cut short, so that what was once read of it stays true. */
+  readonly appendOnly?: true;
 
   /**
    * Appends to each stream in turn. Each stream's part is atomic; on the built-in log, so is the whole call.

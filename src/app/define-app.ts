@@ -1,0 +1,42 @@
+import type { Aggregate } from '../commands/define-aggregate.js';
+import { checkDistinct, checkOptions, expectation, optional, type Expectation } from '../data/check-options.js';
+import { isList, isRecord } from '../data/plain-data.js';
+import type { Projection } from '../projections/define-projection.js';
+
+/** A checked definition. Its type parameters serve `createApp` alone. */
+export interface AppDefinition<Commands = unknown, Services = unknown> {
+  readonly aggregates: readonly Aggregate[];
+  readonly projections: readonly Projection[];
+  readonly '~types'?: { readonly commands: Commands; readonly services: Services };
+}
+
+/** One type parameter of every aggregate, intersected. */
+type Merged<Aggregates, Part extends 'commands' | 'services'> = (
+  Aggregates extends Aggregate ? (part: NonNullable<Aggregates['~types']>[Part]) => void : never
+) extends (part: infer All) => void
+  ? All
+  : never;
+
+function aListFrom(maker: string, field: string): Expectation {
+  const isMade = (value: unknown): boolean => isRecord(value) && field in value;
+  return optional(expectation(`a list of what ${maker} gives`, (value) => isList(value) && value.every(isMade)));
+}
+
+const expected = {
+  aggregates: aListFrom('defineAggregate', 'commands'),
+  projections: aListFrom('defineProjection', 'fingerprint'),
+};
+
+/** Gathers aggregates and projections. Without aggregates, the app projects a log that other programs write. */
+export function defineApp<Aggregates extends Aggregate = never>(options: {
+  readonly aggregates?: readonly Aggregates[];
+  readonly projections?: readonly Projection[];
+}): AppDefinition<Merged<Aggregates, 'commands'>, Merged<Aggregates, 'services'>> {
+  checkOptions('The app', options, expected);
+  const { aggregates = [], projections = [] } = options;
+  const namesOf = (named: readonly { name: string }[]): string[] => named.map(({ name }) => name);
+  checkDistinct('The app', 'aggregate', namesOf(aggregates));
+  checkDistinct('The app', 'command', namesOf(aggregates.flatMap(({ commands }) => commands)));
+  checkDistinct('The app', 'projection', namesOf(projections));
+  return { aggregates, projections };
+}

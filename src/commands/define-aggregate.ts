@@ -1,0 +1,160 @@
+import {
+  aBoolean,
+  aFunction,
+  aName,
+  anObject,
+  aSchema,
+  aWholeNumber,
+  checkDistinct,
+  checkNames,
+  checkOptions,
+  expectation,
+  optional,
+  someNames,
+} from '../data/check-options.js';
+import { fieldNamesOf, jsonSchemaOf } from '../data/json-schema.js';
+import { listOf, type Fields, type Frozen } from '../data/plain-data.js';
+import type { Input, ObjectSchema, Output, Schema } from '../data/schema.js';
+import { IndexTableError } from '../errors.js';
+import {
+  checkHandlers,
+  someEvents,
+  type DecidedEvent,
+  type EventSchemas,
+  type EventType,
+  type RecordedEvent,
+} from '../events/define-events.js';
+import type { IndexLayout, KeyField } from '../projections/index-definition.js';
+
+export interface AggregateOptions<
+  Events extends EventSchemas,
+  State extends ObjectSchema,
+  Handled extends EventType<Events>,
+> {
+  /** Its streams are `<name>-<id>`. */
+  readonly name: string;
+  readonly events: Events;
+  readonly state: State;
+  readonly on: {
+    readonly [Type in Handled]: (
+      state: Frozen<Output<State>> | null,
+      event: RecordedEvent<Type, Output<Events[Type]>>,
+    ) => Frozen<Output<State>> | null;
+  };
+  /** Keys that no two streams may hold at once. */
+  readonly unique?: Readonly<Record<string, UniqueOptions<KeyField<Output<State>>>>>;
+  /** Turns stored snapshots on. Raise it whenever `on` or `state` changes. */
+  readonly snapshotVersion?: number;
+}
+
+export interface UniqueOptions<Field = string> {
+  readonly key: Field | readonly Field[];
+  readonly caseless?: boolean;
+}
+
+export interface DecideContext<Services = unknown> {
+  readonly now: Date;
+  /** What was given to `createApp`. */
+  readonly services: Services;
+}
+
+export interface CommandOptions<Events extends EventSchemas, State, InputSchema extends Schema, Services> {
+  readonly input: InputSchema;
+  readonly id: (input: Output<InputSchema>) => string | number;
+  /** Runs again after a conflict, so it should only read. */
+  readonly decide: (
+    state: Frozen<State> | null,
+    input: Output<InputSchema>,
+    context: DecideContext<Services>,
+  ) => readonly DecidedEvent<Events>[] | Promise<readonly DecidedEvent<Events>[]>;
+}
+
+export interface Command {
+  readonly name: string;
+  readonly input: Schema;
+  readonly id: (input: unknown) => unknown;
+  readonly decide: (state: Fields | null, input: unknown, context: DecideContext) => unknown;
+}
+
+/** A checked definition. Its type parameters serve `app.dispatch` and `app.load` alone. */
+export interface Aggregate<State = unknown, Commands = unknown, Services = unknown> {
+  readonly name: string;
+  readonly events: EventSchemas;
+  readonly state: Schema;
+  readonly handlers: ReadonlyMap<string, (state: Fields | null, event: RecordedEvent) => unknown>;
+  /** A rule's keys are those that an index of the same layout would give the state. */
+  readonly rules: readonly IndexLayout[];
+  readonly snapshotVersion: number | undefined;
+  readonly commands: readonly Command[];
+  readonly '~types'?: { readonly state: State; readonly commands: Commands; readonly services: Services };
+}
+
+export interface AggregateBuilder<Events extends EventSchemas, State, Commands, Services> extends Aggregate<
+  State,
+  Commands,
+  Services
+> {
+  /** The same aggregate with one more command. */
+  command<Name extends string, InputSchema extends Schema, Needs = unknown>(
+    name: Name,
+    options: CommandOptions<Events, State, InputSchema, Needs>,
+  ): AggregateBuilder<Events, State, Commands & Record<Name, Input<InputSchema>>, Services & Needs>;
+}
+
+const expected = {
+  name: expectation(
+    'at most 60 letters, digits and underscores, with no hyphen: that ends the name in a stream such as "user-u7"',
+    (name) => aName.isMet(name) && !String(name).includes('-'),
+  ),
+  events: someEvents,
+  state: aSchema,
+  on: anObject,
+  unique: optional(anObject),
+  snapshotVersion: optional(aWholeNumber(0)),
+};
+
+/** Declares a kind of stream, and the state that its commands decide on. */
+export function defineAggregate<
+  Events extends EventSchemas,
+  State extends ObjectSchema,
+  Handled extends EventType<Events>,
+>(options: AggregateOptions<Events, State, Handled>): AggregateBuilder<Events, Output<State>, unknown, unknown> {
+  const owner = `Aggregate "${options?.name}"`;
+  checkOptions(owner, options, expected);
+  const { name, events, state, snapshotVersion } = options;
+  checkHandlers(owner, options.on, events);
+  const handlers = new Map(Object.entries(options.on as object)) as Aggregate['handlers'];
+  const rules = Object.entries(options.unique ?? {}).map(([rule, declared]) =>
+    defineRule(owner, rule, declared, state),
+  );
+  return builderOf({ name, events, state, handlers, rules, snapshotVersion, commands: [] });
+}
+
+/** Refuses a command. The caller gets an error with the code `rejected` and this reason as its message. */
+export function reject(reason: string): never {
+  throw new IndexTableError('rejected', reason);
+}
+
+function builderOf<Events extends EventSchemas, State, Commands, Services>(
+  aggregate: Omit<Aggregate, '~types'>,
+): AggregateBuilder<Events, State, Commands, Services> {
+  return {
+    ...aggregate,
+    command(name, options) {
+      checkOptions(`Command "${name}"`, { name }, { name: aName });
+      checkOptions(`Command "${name}"`, options, { input: aSchema, id: aFunction, decide: aFunction });
+      const commands = [...aggregate.commands, { name, ...options } as Command];
+      const names = commands.map((command) => command.name);
+      checkDistinct(`Aggregate "${aggregate.name}"`, 'command', names);
+      return builderOf({ ...aggregate, commands });
+    },
+  };
+}
+
+function defineRule(aggregate: string, name: string, options: UniqueOptions, state: Schema): IndexLayout {
+  const owner = `${aggregate}, unique rule "${name}"`;
+  checkOptions(owner, options, { key: someNames, caseless: optional(aBoolean) });
+  const key = listOf(options.key);
+  checkNames(owner, 'field', key, fieldNamesOf(jsonSchemaOf(state, 'output') ?? {}));
+  return { name, key, caseless: options.caseless ?? false, sort: [], where: [], copy: 'keys' };
+}

@@ -1,0 +1,49 @@
+import { anObject, aWholeNumber, checkOptions, expectation, optional } from '../data/check-options.js';
+import { limits } from '../limits.js';
+import { NO_STREAM, type Metadata } from '../log/event-log.js';
+import type { Position } from '../log/position.js';
+
+export interface DispatchOptions {
+  /** Stored with each of the command's events. */
+  readonly metadata?: Metadata;
+  /** A command sent again with the same key takes effect once, and gives the first result. */
+  readonly idempotencyKey?: string;
+  /** Refuses the command unless the stream is at this revision; -1 for a stream with no events. */
+  readonly expectedRevision?: number;
+  /** Stored in the metadata as `$correlationId`. */
+  readonly correlationId?: string;
+  /** Stored in the metadata as `$causationId`. */
+  readonly causationId?: string;
+}
+
+export interface Dispatched {
+  /** Give it to a query as `waitFor`, to read your own write. */
+  readonly position: Position;
+  readonly stream: string;
+  readonly revision: number;
+}
+
+const anId = optional(
+  expectation(
+    `text of 1 to ${limits.nameLength} characters`,
+    (value) => typeof value === 'string' && value !== '' && value.length <= limits.nameLength,
+  ),
+);
+
+const expected = {
+  metadata: optional(anObject),
+  idempotencyKey: anId,
+  expectedRevision: optional(aWholeNumber(NO_STREAM)),
+  correlationId: anId,
+  causationId: anId,
+};
+
+export function checkDispatchOptions(options: DispatchOptions): void {
+  checkOptions('dispatch', options, expected, 'invalid-input');
+}
+
+/** The two ids go under the names that EventStoreDB's own tools read. */
+export function metadataOf({ metadata, correlationId, causationId }: DispatchOptions): Metadata | undefined {
+  if (correlationId) metadata = { ...metadata, $correlationId: correlationId };
+  return causationId ? { ...metadata, $causationId: causationId } : metadata;
+}

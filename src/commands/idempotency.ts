@@ -1,0 +1,84 @@
+import { v5 as uuidOfName } from 'uuid';
+import { isRecord } from '../data/plain-data.js';
+import { IndexTableError } from '../errors.js';
+import { INTERNAL } from '../events/names.js';
+import { digest } from '../keys/key-codec.js';
+import type { EventLog, StreamAppend } from '../log/event-log.js';
+import type { Dispatched } from './dispatch-options.js';
+import { internalAppend } from './internal-event.js';
+
+const NAMESPACE = '6f1d6c0e-5b53-4a57-9a0c-0d6e1f3b7c42';
+
+/** Written before the command's events, so that they are at `revision` or later, if anywhere. */
+interface KeyUse {
+  readonly request: string;
+  readonly stream: string;
+  readonly revision: number;
+  /** Only for a command that appended nothing. */
+  readonly result?: Dispatched;
+}
+
+/** One command's idempotency key. Its events get ids made from the key, by which a later try finds them. */
+export class IdempotencyKey {
+  private readonly hash: string;
+  private readonly request: string;
+  /** The stream that the key was first used on, as of `firstResult`. An `id` function may give another each time. */
+  stream: string | undefined;
+
+  constructor(
+    private readonly log: EventLog,
+    key: string,
+    command: string,
+    input: unknown,
+  ) {
+    this.hash = digest(key);
+    this.request = digest(JSON.stringify([command, input], inFixedOrder));
+  }
+
+  eventId(index: number): string {
+    return uuidOfName(`${this.hash}/${index}`, NAMESPACE);
+  }
+
+  /** The result of an earlier try. Call it after loading the state, so that a try that it misses makes a conflict. */
+  async firstResult(): Promise<Dispatched | undefined> {
+    const use = await this.use();
+    if (!use || use.result) return use?.result;
+    let result: Dispatched | undefined;
+    let found = 0;
+    let wanted = this.eventId(found);
+    for await (const events of this.log.readStream(use.stream, { from: use.revision })) {
+      for (const { id, position, stream, revision } of events) {
+        if (id !== wanted && result) return result;
+        if (id !== wanted) continue;
+        result = { position, stream, revision };
+        wanted = this.eventId(++found);
+      }
+    }
+    return result;
+  }
+
+  /** What must land before the command's events. */
+  record(stream: string, revision: number, result?: Dispatched): StreamAppend[] {
+    const use: KeyUse = { request: this.request, stream, revision, result };
+    return this.stream ? [] : [internalAppend(this.uses, undefined, 'KeyUsed', use)];
+  }
+
+  private get uses(): string {
+    return `${INTERNAL}key-${this.hash}`;
+  }
+
+  private async use(): Promise<KeyUse | undefined> {
+    const use = (await this.log.lastEvent(this.uses))?.data as KeyUse | undefined;
+    if (use && use.request !== this.request) {
+      throw new IndexTableError('idempotency-conflict', 'This idempotency key was used for another command or input');
+    }
+    this.stream = use?.stream;
+    return use;
+  }
+}
+
+function inFixedOrder(_: string, value: unknown): unknown {
+  if (typeof value === 'bigint') return String(value);
+  if (value instanceof Map || value instanceof Set) return [...value];
+  return isRecord(value) ? Object.fromEntries(Object.entries(value).sort(([a], [b]) => (a < b ? -1 : 1))) : value;
+}

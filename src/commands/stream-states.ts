@@ -1,0 +1,57 @@
+import { LRUCache } from 'lru-cache';
+import type { EventLog, LogEvent, StreamRead } from '../log/event-log.js';
+import type { Aggregate } from './define-aggregate.js';
+import type { Snapshots } from './snapshots.js';
+import { EMPTY_STREAM, evolve, type StreamState } from './stream-state.js';
+
+const CACHE_BYTES = 64 * 1024 * 1024;
+
+/** Loads aggregates, reading only the events that the cache or a snapshot has not folded yet. */
+export class StreamStates {
+  private readonly cache = new LRUCache<string, StreamState>({
+    maxSize: CACHE_BYTES,
+    sizeCalculation: ({ bytes }, stream) => bytes + stream.length + 300,
+  });
+
+  constructor(
+    private readonly log: EventLog,
+    private readonly snapshots: Snapshots,
+  ) {}
+
+  async load(aggregate: Aggregate, stream: string, { allowStale }: StreamRead = {}): Promise<StreamState> {
+    const cached = this.cache.get(stream);
+    if (cached && allowStale && this.log.appendOnly) return cached;
+    const base = cached ?? (await this.snapshots.load(aggregate, stream));
+    const continued = base && (await this.foldAfter(aggregate, stream, base, allowStale));
+    const loaded = continued ?? (await this.foldAfter(aggregate, stream, EMPTY_STREAM, allowStale)) ?? EMPTY_STREAM;
+    await this.keep(aggregate, stream, base && continued ? base : EMPTY_STREAM, loaded);
+    return loaded;
+  }
+
+  /** Takes in the events that were just appended to a state. */
+  advance(aggregate: Aggregate, stream: string, before: StreamState, events: readonly LogEvent[]): Promise<void> {
+    return this.keep(aggregate, stream, before, evolve(aggregate, before, events));
+  }
+
+  private keep(aggregate: Aggregate, stream: string, before: StreamState, after: StreamState): Promise<void> {
+    if (after === EMPTY_STREAM) this.cache.delete(stream);
+    else this.cache.set(stream, after);
+    return this.snapshots.offer(aggregate, stream, before, after);
+  }
+
+  /** Nothing, if the stream no longer has the base's last event: it was deleted, or the log is another. */
+  private async foldAfter(
+    aggregate: Aggregate,
+    stream: string,
+    base: StreamState,
+    allowStale?: boolean,
+  ): Promise<StreamState | undefined> {
+    let folded = base === EMPTY_STREAM ? base : undefined;
+    for await (const events of this.log.readStream(stream, { from: Math.max(base.revision, 0), allowStale })) {
+      if (folded) folded = evolve(aggregate, folded, events);
+      else if (events[0]?.id === base.eventId) folded = evolve(aggregate, base, events.slice(1));
+      else return undefined;
+    }
+    return folded;
+  }
+}

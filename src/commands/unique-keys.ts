@@ -1,0 +1,54 @@
+import type { Fields } from '../data/plain-data.js';
+import { IndexTableError, messageOf } from '../errors.js';
+import { INTERNAL } from '../events/names.js';
+import { digest } from '../keys/key-codec.js';
+import { limits } from '../limits.js';
+import { countEntries, entriesOf, type Entry } from '../projections/entries.js';
+import type { IndexLayout } from '../projections/index-definition.js';
+import type { Aggregate } from './define-aggregate.js';
+
+export interface UniqueKey {
+  readonly rule: string;
+  readonly key: Entry['key'];
+  /** The stream on which this key is claimed. */
+  readonly claims: string;
+}
+
+export function fingerprintOfRule({ name, key, caseless }: IndexLayout): string {
+  return JSON.stringify([name, key, caseless]);
+}
+
+/** The keys that a state holds, in the order in which they are claimed. */
+export function uniqueKeysOf(aggregate: Aggregate, state: Fields | null): UniqueKey[] {
+  const keys = aggregate.rules.flatMap((rule) =>
+    entriesOf(rule, '', state).map(({ key, value }) => ({
+      rule: rule.name,
+      key: value.key,
+      claims: `${INTERNAL}claim-${digest(aggregate.name + fingerprintOfRule(rule) + key)}`,
+    })),
+  );
+  return keys.sort((one, other) => (one.claims < other.claims ? -1 : 1));
+}
+
+export function keysGained(aggregate: Aggregate, before: Fields | null, after: Fields | null): UniqueKey[] {
+  if (after === null || aggregate.rules.length === 0) return [];
+  for (const rule of aggregate.rules) checkUsable(rule, after);
+  const held = new Set(uniqueKeysOf(aggregate, before).map(({ claims }) => claims));
+  return uniqueKeysOf(aggregate, after).filter(({ claims }) => !held.has(claims));
+}
+
+export function holds(aggregate: Aggregate, state: Fields | null, key: UniqueKey): boolean {
+  return uniqueKeysOf(aggregate, state).some(({ claims }) => claims === key.claims);
+}
+
+function checkUsable(rule: IndexLayout, state: Fields): void {
+  let count: number;
+  try {
+    count = countEntries(rule, state);
+  } catch (cause) {
+    throw new IndexTableError('handler-failed', `Unique rule "${rule.name}": ${messageOf(cause)}`, { cause });
+  }
+  if (count > limits.entriesPerRow) {
+    throw new IndexTableError('too-large', `Unique rule "${rule.name}" takes at most ${limits.entriesPerRow} keys`);
+  }
+}

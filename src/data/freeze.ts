@@ -1,0 +1,49 @@
+import { IndexTableError } from '../errors.js';
+import { limits } from '../limits.js';
+import { isList, isRecord, isScalar, kindOf, setField, type Data } from './plain-data.js';
+
+/** `Object.freeze` does not stop a date's setters. */
+class FrozenDate extends Date {}
+for (const setter of Object.getOwnPropertyNames(Date.prototype).filter((name) => name.startsWith('set'))) {
+  Object.defineProperty(FrozenDate.prototype, setter, {
+    value: (): never => {
+      throw new TypeError(`Cannot call ${setter} on a read-only Date`);
+    },
+  });
+}
+// Date libraries copy a date through its constructor, and then change the copy.
+FrozenDate.prototype.constructor = Date;
+
+const BYTES_PER_VALUE = 8;
+
+/** Makes deeply read-only copies, in the form that a store would give back, and counts their size. */
+export class Freezer {
+  bytes = 0;
+
+  /** With `reuse`, parts that an earlier copy made are kept as they are, and not counted. */
+  constructor(private readonly reuse?: WeakSet<object>) {}
+
+  copy(value: unknown, depth = 0): Data {
+    this.bytes += typeof value === 'string' ? value.length + 2 : BYTES_PER_VALUE;
+    if (isScalar(value)) return value instanceof Date ? new FrozenDate(value.getTime()) : value === 0 ? 0 : value;
+    if (this.reuse?.has(value as object)) return value as Data;
+    if (depth >= limits.nesting) throw new IndexTableError('too-large', `it nests deeper than ${limits.nesting}`);
+    const copy = Object.freeze(
+      isList(value) ? Array.from(value, (item) => this.copy(item ?? null, depth + 1)) : this.copyFields(value, depth),
+    );
+    this.reuse?.add(copy);
+    return copy;
+  }
+
+  private copyFields(value: unknown, depth: number): Record<string, Data> {
+    if (!isRecord(value)) throw new TypeError(`it holds ${kindOf(value)}, but only JSON values and dates can be kept`);
+    const fields: Record<string, Data> = {};
+    for (const name of Object.keys(value)) {
+      const field = value[name];
+      if (field === undefined) continue;
+      this.bytes += name.length + 4;
+      setField(fields, name, this.copy(field, depth + 1));
+    }
+    return fields;
+  }
+}

@@ -1,0 +1,57 @@
+import { aFunction, anObject, aSchema, checkNames, checkOptions, expectation } from '../data/check-options.js';
+import { isRecord } from '../data/plain-data.js';
+import { isSchema, type Input, type Output, type Schema } from '../data/schema.js';
+import { IndexTableError } from '../errors.js';
+import type { Metadata } from '../log/event-log.js';
+import type { Position } from '../log/position.js';
+import { isReserved } from './names.js';
+
+export type EventSchemas = Readonly<Record<string, Schema>>;
+
+export type EventType<Events extends EventSchemas> = keyof Events & string;
+
+/** An event as a handler sees it. */
+export interface RecordedEvent<Type extends string = string, Data = unknown> {
+  readonly type: Type;
+  readonly data: Data;
+  readonly stream: string;
+  /** The stream's name without its category: `u7` for `user-u7`. */
+  readonly streamId: string;
+  readonly revision: number;
+  readonly position: Position;
+  readonly recordedAt: Date;
+  readonly metadata: Metadata;
+}
+
+export type EventOf<Events extends EventSchemas, Type extends EventType<Events> = EventType<Events>> = {
+  [Each in Type]: RecordedEvent<Each, Output<Events[Each]>>;
+}[Type];
+
+/** An event as `decide` returns it. */
+export type DecidedEvent<Events extends EventSchemas = EventSchemas> = {
+  [Type in EventType<Events>]: { readonly type: Type; readonly data: Input<Events[Type]> };
+}[EventType<Events>];
+
+export const someEvents = expectation(
+  'the result of defineEvents',
+  (value) => isRecord(value) && Object.values(value).every(isSchema),
+);
+
+/** Names the event types, each with the schema of its data. */
+export function defineEvents<Events extends EventSchemas>(schemas: Events): Events {
+  checkOptions('defineEvents', { schemas }, { schemas: anObject });
+  for (const [type, schema] of Object.entries(schemas)) {
+    checkOptions('defineEvents', { [type]: schema }, { [type]: aSchema });
+    if (type === '' || isReserved(type)) {
+      throw new IndexTableError('invalid-definition', `defineEvents: the type "${type}" is empty or reserved`);
+    }
+  }
+  return schemas;
+}
+
+/** Checks an `on` option: a function for each of some known event types. */
+export function checkHandlers(owner: string, handlers: object, events: EventSchemas): void {
+  const types = Object.keys(handlers);
+  checkNames(owner, 'event type', types, Object.keys(events));
+  checkOptions(owner, handlers, Object.fromEntries(types.map((type) => [type, aFunction])));
+}

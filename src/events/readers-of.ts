@@ -1,0 +1,17 @@
+import type { EventSchemas } from './define-events.js';
+
+export interface Readers {
+  readonly aggregates: readonly { readonly name: string; readonly events: EventSchemas }[];
+  readonly projections: readonly { readonly categories: readonly string[]; readonly events: EventSchemas }[];
+}
+
+/** The event schemas of everything that reads a stream, its aggregate's first. */
+export function readersOf({ aggregates, projections }: Readers, stream: string): EventSchemas[] {
+  const isIn = (category: string): boolean => stream.startsWith(category) && stream[category.length] === '-';
+  const readers = new Set<EventSchemas>();
+  for (const { name, events } of aggregates) if (isIn(name)) readers.add(events);
+  for (const { categories, events } of projections) {
+    if (categories.length === 0 || categories.some(isIn)) readers.add(events);
+  }
+  return [...readers];
+}

@@ -1,0 +1,27 @@
+import { isList, isRecord, isScalar, kindOf } from '../data/plain-data.js';
+import { IndexTableError } from '../errors.js';
+import { limits } from '../limits.js';
+
+/** JSON text, refusing what `JSON.stringify` would silently turn into something else. */
+export function toJson(what: string, value: unknown): string {
+  checkJson(what, value, 0);
+  return JSON.stringify(value ?? null);
+}
+
+export function checkEventSize(what: string, data: string, metadata = ''): number {
+  const bytes = Buffer.byteLength(data) + Buffer.byteLength(metadata);
+  if (bytes > limits.eventBytes) {
+    throw new IndexTableError('too-large', `${what} has ${bytes} bytes, and the limit is ${limits.eventBytes}`);
+  }
+  return bytes;
+}
+
+function checkJson(what: string, value: unknown, depth: number): void {
+  if (value === undefined || isScalar(value)) return;
+  if (depth >= limits.nesting) throw new IndexTableError('too-large', `${what} nests deeper than ${limits.nesting}`);
+  if (isList(value) || isRecord(value)) {
+    for (const part of Object.values(value)) checkJson(what, part, depth + 1);
+  } else if (value instanceof Date || typeof (value as { toJSON?: unknown }).toJSON !== 'function') {
+    throw new IndexTableError('invalid-input', `${what} holds ${kindOf(value)}, which JSON cannot keep`);
+  }
+}

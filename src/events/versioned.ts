@@ -1,0 +1,54 @@
+import { aFunction, aSchema, checkOptions } from '../data/check-options.js';
+import { parse, type Input, type Output, type Schema } from '../data/schema.js';
+
+interface Step {
+  readonly schema: Schema;
+  readonly upcast: (data: never) => unknown;
+}
+
+/** Today's schema of an event, which also knows the earlier ones. */
+export interface Versioned<Current extends Schema> {
+  readonly '~standard': Current['~standard'];
+  readonly earlierVersions: readonly Step[];
+  /** Adds the next version, and the way to it from this one. */
+  upcast<Next extends Schema>(schema: Next, upcast: (data: Output<Current>) => NoInfer<Input<Next>>): Versioned<Next>;
+}
+
+/** Starts the history of an event whose shape has changed: `versioned(v1).upcast(v2, (data) => …)`. */
+export function versioned<First extends Schema>(first: First): Versioned<First> {
+  return withHistory(first, []);
+}
+
+function withHistory<Current extends Schema>(schema: Current, earlierVersions: readonly Step[]): Versioned<Current> {
+  checkOptions('versioned', { schema }, { schema: aSchema });
+  return {
+    '~standard': schema['~standard'],
+    earlierVersions,
+    upcast(next, upcast) {
+      checkOptions('versioned', { upcast }, { upcast: aFunction });
+      return withHistory(next, [...earlierVersions, { schema, upcast }]);
+    },
+  };
+}
+
+const NONE: readonly Step[] = [];
+
+function earlierVersionsOf(schema: Schema): readonly Step[] {
+  return (schema as Partial<Versioned<Schema>>).earlierVersions ?? NONE;
+}
+
+export function currentVersionOf(schema: Schema): number {
+  return earlierVersionsOf(schema).length + 1;
+}
+
+/** Checks stored data against the schema of its version, and brings it to today's shape. */
+export function parseVersion(schema: Schema, version: number, stored: unknown): unknown {
+  if (stored instanceof Uint8Array) throw new TypeError('its data is not JSON');
+  const steps = earlierVersionsOf(schema);
+  if (version > steps.length + 1) {
+    throw new RangeError(`it has version ${version}, and this code knows versions up to ${steps.length + 1}`);
+  }
+  if (version > steps.length) return parse(schema, stored);
+  const data = steps.slice(version - 1).reduce((old, step) => step.upcast(parse(step.schema, old) as never), stored);
+  return parse(schema, data);
+}

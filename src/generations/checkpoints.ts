@@ -1,0 +1,124 @@
+import { LRUCache } from 'lru-cache';
+import { merge, share, Subject, timer, type Observable, asyncScheduler, observeOn } from 'rxjs';
+import { encodeKey } from '../keys/key-codec.js';
+import { under } from '../keys/key-range.js';
+import type { Bookmark } from '../log/event-log.js';
+import type { Batch, Guard, Store, Writes } from '../store/store.js';
+import { TableReader } from '../store/table-reader.js';
+import type { Failure, Generation } from './generation.js';
+import { CONTROL } from './shared-tables.js';
+
+export const CHECKPOINT_KEYS = under('checkpoint');
+
+export interface Partition {
+  readonly generation: Generation;
+  readonly index: number;
+  readonly key: string;
+}
+
+/** How far a partition has come. Every write to its rows is guarded by `version`, and raises it. */
+export type Checkpoint = {
+  readonly projection: string;
+  readonly generation: number;
+  readonly partition: number;
+  readonly version: number;
+  /** The last event that has taken effect. */
+  readonly position: Bookmark['position'];
+  readonly id: Bookmark['id'];
+  /** The process that has the lease. `epoch` rises each time that one takes it. */
+  readonly owner: string | null;
+  readonly epoch: number;
+  readonly halted: Failure | null;
+  /** Its generation has been replaced, and takes no more writes. */
+  readonly retired: boolean;
+  /** When it last moved, by the writer's clock. */
+  readonly movedAt: number;
+};
+
+export interface CheckpointGuard extends Guard {
+  readonly value: Checkpoint;
+}
+
+/** Waits come in bursts, and each would otherwise open a change stream of its own. */
+const LINGER_MS = 30_000;
+
+export function partitionsOf(generation: Generation): Partition[] {
+  return Array.from({ length: generation.partitions }, (_, index) => ({
+    generation,
+    index,
+    key: encodeKey('checkpoint', generation.projection, generation.number, index),
+  }));
+}
+
+export function guardOf(current: Checkpoint, changes: Partial<Checkpoint> = {}): CheckpointGuard {
+  const value = { ...current, ...changes, version: current.version + 1 };
+  return { table: CONTROL, key: keyOf(current), expected: current.version, value };
+}
+
+function keyOf({ projection, generation, partition }: Checkpoint): string {
+  return encodeKey('checkpoint', projection, generation, partition);
+}
+
+export class Checkpoints {
+  /** Emits when one may have moved, in this process or another. */
+  readonly changes: Observable<unknown>;
+  private readonly reader: TableReader<Checkpoint>;
+  private readonly known = new LRUCache<string, Checkpoint>({ max: 8_192 });
+  private readonly written = new Subject<void>();
+
+  constructor(
+    private readonly store: Store,
+    closed: Observable<unknown>,
+  ) {
+    this.reader = new TableReader(store, CONTROL);
+    const remote = store.changes(CONTROL).pipe(
+      // A turn later, by when a writer in this process has said what it wrote, and no read is needed.
+      observeOn(asyncScheduler),
+      share({ resetOnRefCountZero: () => merge(timer(LINGER_MS), closed) }),
+    );
+    this.changes = merge(this.written, remote);
+  }
+
+  /** The newest that this process has seen, with no round trip. Later reads of the store are no older. */
+  lastSeen({ key }: Partition): Checkpoint | undefined {
+    return this.known.get(key);
+  }
+
+  async read({ key }: Partition): Promise<Checkpoint | undefined> {
+    const checkpoint = await this.reader.get(key);
+    return checkpoint && this.see(checkpoint);
+  }
+
+  readAll(generation: Generation): Promise<(Checkpoint | undefined)[]> {
+    return Promise.all(partitionsOf(generation).map((partition) => this.read(partition)));
+  }
+
+  /** Starts every partition of a generation whose tables are loaded up to the bookmark. */
+  async create(generation: Generation, { position, id }: Bookmark): Promise<void> {
+    const items = partitionsOf(generation).map(({ key, index }) => {
+      const place = { projection: generation.projection, generation: generation.number, partition: index };
+      const lease = { owner: null, epoch: 0, halted: null, retired: false };
+      return { key, value: { ...place, ...lease, version: 1, position, id, movedAt: Date.now() } satisfies Checkpoint };
+    });
+    await this.store.load(CONTROL, items);
+  }
+
+  /** Commits the writes under the guard. Nothing, if someone else has written since the checkpoint was read. */
+  async commit(guard: CheckpointGuard, writes?: readonly Writes[]): Promise<Checkpoint | undefined> {
+    const batch: Batch = { guards: [guard], writes };
+    return (await this.store.commit(batch)) === 'committed' ? this.announce(guard.value) : undefined;
+  }
+
+  /** Tells this process's waiting queries of a checkpoint that it has committed. */
+  announce(checkpoint: Checkpoint): Checkpoint {
+    this.see(checkpoint);
+    this.written.next();
+    return checkpoint;
+  }
+
+  private see(checkpoint: Checkpoint): Checkpoint {
+    const key = keyOf(checkpoint);
+    if (checkpoint.version > (this.known.get(key)?.version ?? 0)) this.known.set(key, checkpoint);
+    return checkpoint;
+  }
+}

@@ -1,0 +1,36 @@
+export type { Activity } from './activity.js';
+export type { App } from './app/app.js';
+export type { AppOptions } from './app/app-options.js';
+export { createApp } from './app/create-app.js';
+export { defineApp, type AppDefinition } from './app/define-app.js';
+export {
+  defineAggregate,
+  reject,
+  type Aggregate,
+  type AggregateBuilder,
+  type DecideContext,
+} from './commands/define-aggregate.js';
+export type { Dispatched, DispatchOptions } from './commands/dispatch-options.js';
+export type { Duplicate } from './commands/unique-rules.js';
+export type { Frozen } from './data/plain-data.js';
+export { IndexTableError, type ErrorCode } from './errors.js';
+export { defineEvents, type DecidedEvent, type EventOf, type RecordedEvent } from './events/define-events.js';
+export { versioned, type Versioned } from './events/versioned.js';
+export { limits } from './limits.js';
+export type { Position } from './log/position.js';
+export type { Difference, VerifyReport } from './maintenance/findings.js';
+export type { Imported } from './maintenance/importer.js';
+export type { ParkedEvent } from './maintenance/parked-events.js';
+export type { PortableEvent } from './maintenance/portable-event.js';
+export type { ProjectionStatus, Status } from './maintenance/status.js';
+export { defineProjection, type Projection } from './projections/define-projection.js';
+export type {
+  Found,
+  IndexQueries,
+  Page,
+  QueryOptions,
+  TableQueries,
+  UniqueIndexQueries,
+  WaitOptions,
+} from './queries/query-types.js';
+export type { BuildProgress } from './workers/member.js';

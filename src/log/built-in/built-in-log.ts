@@ -1,0 +1,135 @@
+import { setImmediate } from 'node:timers/promises';
+import { merge } from 'rxjs';
+import { Alarm } from '../../async/alarm.js';
+import { IndexTableError } from '../../errors.js';
+import type { Store } from '../../store/store.js';
+import { TableReader } from '../../store/table-reader.js';
+import type { Appended, Bookmark, EventLog, LogEvent, StreamAppend, StreamRead } from '../event-log.js';
+import { START, toPosition, type Position } from '../position.js';
+import type { PageRider } from './page-rider.js';
+import { PageWriter } from './page-writer.js';
+import { missingEvent, numberOf, PAGES, pagesStarting, parseEvents, type StoredPage } from './pages.js';
+import { STREAMS, StreamTable } from './stream-table.js';
+import { Tail } from './tail.js';
+
+const POLL_MS = 1_000;
+const BATCH = { events: 1_000, bytes: 1024 * 1024 };
+
+/** A log that lives in the store. Inserting the next page is the only way to append, so writers need no lock. */
+export class BuiltInLog implements EventLog {
+  readonly description = 'built-in';
+  readonly appendOnly = true;
+  private readonly pages: TableReader<StoredPage>;
+  private readonly tail: Tail;
+  private readonly streams: StreamTable;
+  private readonly writer: PageWriter;
+
+  private constructor(private readonly store: Store) {
+    this.pages = new TableReader(store, PAGES);
+    this.tail = new Tail(this.pages);
+    this.streams = new StreamTable(store, this.tail);
+    this.writer = new PageWriter(store, this.pages, this.tail, this.streams);
+  }
+
+  static async open(store: Store): Promise<BuiltInLog> {
+    await store.createTables([PAGES, STREAMS]);
+    const log = new BuiltInLog(store);
+    await log.tail.sync();
+    return log;
+  }
+
+  carry(rider: PageRider): void {
+    this.writer.rider = rider;
+  }
+
+  append(appends: readonly StreamAppend[]): Promise<Appended | 'conflict'> {
+    return this.writer.append(appends);
+  }
+
+  async *readStream(stream: string, { from = 0, allowStale }: StreamRead = {}): AsyncGenerator<readonly LogEvent[]> {
+    if (!allowStale) await this.tail.sync();
+    yield* this.streams.read(stream, from);
+  }
+
+  async lastEvent(stream: string, { allowStale }: StreamRead = {}): Promise<LogEvent | undefined> {
+    if (!allowStale) await this.tail.sync();
+    return this.streams.last(stream);
+  }
+
+  async head(): Promise<Bookmark> {
+    await this.tail.sync();
+    return this.tail.head;
+  }
+
+  async contains({ position, id }: Bookmark): Promise<boolean> {
+    if (position === START || (position === this.tail.head.position && id === this.tail.head.id)) return true;
+    if (!Number.isSafeInteger(numberOf(position))) return false;
+    const page = await this.pages.last(pagesStarting(1, numberOf(position)));
+    return parseEvents(page?.value.events ?? '[]').some((event) => event.position === position && event.id === id);
+  }
+
+  async *read(after: Position, through: Position): AsyncGenerator<readonly LogEvent[]> {
+    const last = numberOf(through);
+    let next = numberOf(after) + 1;
+    let [batch, bytes]: [LogEvent[], number] = [[], 0];
+    if (next > last) return;
+    for await (const events of this.pagesHolding(next, last)) {
+      const first = numberOf(events[0]?.position ?? START);
+      if (first > next) break;
+      for (const event of events.slice(next - first, last - first + 1)) {
+        batch.push(event);
+        bytes += event.bytes;
+        next++;
+      }
+      if (batch.length === 0 || (batch.length < BATCH.events && bytes < BATCH.bytes && next <= last)) continue;
+      yield batch;
+      if (next > last) return;
+      [batch, bytes] = [[], 0];
+      await setImmediate(); // A long replay must not starve queries and heartbeats.
+    }
+    throw missingEvent(next);
+  }
+
+  async *follow(after: Bookmark, signal: AbortSignal): AsyncGenerator<readonly LogEvent[]> {
+    if (!(await this.contains(after))) {
+      throw new IndexTableError('log-mismatch', `Position ${after.position} belongs to another log`);
+    }
+    const alarm = new Alarm(merge(this.tail.grew, this.store.changes(PAGES)), signal);
+    try {
+      for (let { position } = after; !signal.aborted;) {
+        if (this.tail.head.position <= position) await this.tail.sync();
+        const head = toPosition(this.tail.end);
+        for await (const events of this.read(position, head)) {
+          if (signal.aborted) return;
+          yield events;
+        }
+        if (head > position) position = head;
+        await alarm.sleep(POLL_MS);
+      }
+    } finally {
+      alarm.stop();
+    }
+  }
+
+  distance(after: Position, through: Position): number | undefined {
+    const distance = numberOf(through) - numberOf(after);
+    return Number.isNaN(distance) ? undefined : Math.max(0, distance);
+  }
+
+  async close(): Promise<void> {
+    await this.writer.idle();
+    await this.streams.idle();
+  }
+
+  private async *pagesHolding(first: number, last: number): AsyncGenerator<readonly LogEvent[]> {
+    if (first > this.tail.filed && last <= this.tail.end) {
+      yield* this.tail.pages.filter((page) => page.last >= first).map((page) => page.events);
+      return;
+    }
+    const holder = first > 1 ? (await this.pages.last(pagesStarting(1, first)))?.value : undefined;
+    if (holder && holder.last >= first) yield parseEvents(holder.events);
+    for await (const items of this.pages.pages(pagesStarting((holder?.last ?? 0) + 1, last))) {
+      for (const { value } of items) yield parseEvents(value.events);
+    }
+  }
+}

@@ -1,0 +1,14 @@
+import type { Batch } from '../../store/store.js';
+import type { LogEvent } from '../event-log.js';
+import type { Position } from '../position.js';
+
+/** Something that commits in the same transaction as a page: inline projections. */
+export interface PageRider {
+  /**
+   * The writes that go with a page's events, which come just after a position.
+   * Throws `handler-failed` or `invalid-event`, with a `position` among its details, to refuse that event's append.
+   */
+  prepare(after: Position, events: readonly LogEvent[]): Promise<Batch>;
+  /** Says whether what was last prepared is now stored. If not, it may have been stale. */
+  settle(isCommitted: boolean): void;
+}

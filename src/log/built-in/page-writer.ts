@@ -1,0 +1,157 @@
+import { setImmediate, setTimeout } from 'node:timers/promises';
+import pRetry from 'p-retry';
+import { hasCode, IndexTableError } from '../../errors.js';
+import type { Batch, Store } from '../../store/store.js';
+import type { TableReader } from '../../store/table-reader.js';
+import { NO_STREAM, type Appended, type StreamAppend } from '../event-log.js';
+import { toPosition } from '../position.js';
+import { layOutPage } from './lay-out-page.js';
+import type { PageRider } from './page-rider.js';
+import { numberOf, openPage, pageKey, PAGES, type Page, type StoredPage } from './pages.js';
+import type { StreamTable } from './stream-table.js';
+import type { Tail } from './tail.js';
+
+const PAGE_BYTES = 1024 * 1024;
+const PAGE_CALLS = 1_000;
+const DEADLINE_MS = 30_000;
+/** A writer that never pauses would win every page, as its rivals must first read the last one. */
+const PAGES_BETWEEN_PAUSES = 64;
+
+interface Call {
+  readonly appends: readonly StreamAppend[];
+  readonly resolve: (outcome: Appended | 'conflict') => void;
+  readonly reject: (error: unknown) => void;
+}
+
+/** Group commit: the appends that arrive while one page is being written become the next. */
+export class PageWriter {
+  rider: PageRider | undefined;
+  private readonly queue: Call[] = [];
+  private draining: Promise<void> | undefined;
+
+  constructor(
+    private readonly store: Store,
+    private readonly pages: TableReader<StoredPage>,
+    private readonly tail: Tail,
+    private readonly streams: StreamTable,
+  ) {}
+
+  append(appends: readonly StreamAppend[]): Promise<Appended | 'conflict'> {
+    return new Promise((resolve, reject) => {
+      this.queue.push({ appends, resolve, reject });
+      this.draining ??= this.drain();
+    });
+  }
+
+  async idle(): Promise<void> {
+    await this.draining;
+  }
+
+  private async drain(): Promise<void> {
+    await setImmediate();
+    for (let written = 1; this.queue.length > 0; written++) {
+      const startedAt = performance.now();
+      await this.writeGroup(this.takeGroup());
+      await setImmediate();
+      if (written % PAGES_BETWEEN_PAUSES === 0 && this.queue.length > 0) {
+        await setTimeout(Math.min(2 * (performance.now() - startedAt), 50));
+      }
+    }
+    this.draining = undefined;
+  }
+
+  private takeGroup(): Call[] {
+    let [count, bytes] = [0, 0];
+    for (const { appends } of this.queue) {
+      for (const { stream, events } of appends) {
+        for (const event of events) bytes += stream.length + event.data.length + (event.metadata?.length ?? 0) + 100;
+      }
+      if (count > 0 && (bytes > PAGE_BYTES || count === PAGE_CALLS)) break;
+      count++;
+    }
+    return this.queue.splice(0, count);
+  }
+
+  private async writeGroup(group: readonly Call[]): Promise<void> {
+    const calls = new Set(group);
+    const deadline = performance.now() + DEADLINE_MS;
+    try {
+      await this.streams.keepUp();
+      await this.tail.checkStillStored();
+      while (!(await this.tryPage(calls))) {
+        if (performance.now() > deadline) throw new IndexTableError('unavailable', 'Other writers kept the log busy');
+      }
+    } catch (error) {
+      this.rider?.settle(false);
+      if (!hasCode(error, 'too-large') || calls.size < 2) return calls.forEach((call) => call.reject(error));
+      await this.writeGroup([...calls].slice(0, calls.size >> 1));
+      await this.writeGroup([...calls].slice(calls.size >> 1));
+    }
+  }
+
+  /** True once every call has its answer. */
+  private async tryPage(calls: Set<Call>): Promise<boolean> {
+    const appends = [...calls].flatMap((call) => call.appends);
+    // Taken first: if the log moves on during the lookups, this page's number is taken too, and it cannot land.
+    const { end, filed } = this.tail;
+    const revisions = await this.streams.revisionsOf(new Set(appends.map(({ stream }) => stream)));
+    const isAhead = ({ stream, expected }: StreamAppend): boolean =>
+      expected !== 'any' && expected > (revisions.get(stream) ?? NO_STREAM);
+    if (appends.some(isAhead)) await this.tail.sync();
+    if (this.tail.end > end) return false;
+
+    const { page: stored, accepted } = layOutPage([...calls], revisions, { end, filed });
+    const page = openPage(stored);
+    if (accepted.size > 0) {
+      let riding: Batch | undefined;
+      try {
+        riding = await this.rider?.prepare(toPosition(end), page.events);
+      } catch (error) {
+        if (!hasCode(error, 'handler-failed', 'invalid-event')) throw error;
+        // The rows that it failed on may be stale, if another process has appended since.
+        await this.tail.sync();
+        if (this.tail.end > end) return false;
+        const failed = numberOf(String(error.details.position));
+        const [culprit] = [...accepted].find(([, last]) => last >= failed) ?? [];
+        if (culprit && calls.delete(culprit)) culprit.reject(error);
+        return false;
+      }
+      if (!(await this.commit(stored, riding))) return this.tail.sync().then(() => false);
+      this.tail.add(page);
+    }
+    for (const call of calls) call.resolve(outcomeOf(call, page, accepted.get(call)));
+    return true;
+  }
+
+  /** Whether the page is now in the log. */
+  private async commit(page: StoredPage, riding: Batch = {}): Promise<boolean> {
+    const insert = { table: PAGES, key: pageKey(page.first), expected: 'absent', value: page } as const;
+    try {
+      const outcome = await this.store.commit({ guards: [insert, ...(riding.guards ?? [])], writes: riding.writes });
+      this.rider?.settle(outcome === 'committed');
+      return outcome === 'committed';
+    } catch (error) {
+      if (!hasCode(error, 'outcome-unknown')) throw error;
+      this.rider?.settle(false);
+      // The first try may yet land. Only a page under its key settles that, so offer the same one until there is one.
+      const settle = async (): Promise<boolean> => {
+        if ((await this.store.commit({ guards: [insert] })) === 'committed') return true;
+        const winner = await this.pages.get(insert.key);
+        if (!winner) throw error;
+        return winner.token === page.token;
+      };
+      const patience = { retries: Infinity, minTimeout: 20, maxTimeout: 1_000, maxRetryTime: DEADLINE_MS };
+      return pRetry(settle, { ...patience, shouldRetry: (failed) => !hasCode(failed.error, 'closed') }).catch(() => {
+        throw error;
+      });
+    }
+  }
+}
+
+function outcomeOf(call: Call, page: Page, last: number | undefined): Appended | 'conflict' {
+  const end = (last ?? 0) - page.first + 1;
+  const event = page.events[end - 1];
+  if (!event) return 'conflict';
+  const events = page.events.slice(end - (call.appends.at(-1)?.events.length ?? 0), end);
+  return { position: event.position, revision: event.revision, events };
+}

@@ -1,0 +1,96 @@
+import { IndexTableError } from '../../errors.js';
+import { AFTER_ALL } from '../../keys/key-codec.js';
+import { TABLE_PREFIX, type KeyRange, type Table } from '../../store/store.js';
+import type { LogEvent, Metadata, NewEvent } from '../event-log.js';
+import { toPosition, type Position } from '../position.js';
+
+// Events are numbered from 1 without gaps. A page holds one group commit, under the number of its first event.
+
+export const PAGES: Table = { name: `${TABLE_PREFIX}log.pages`, spread: 'none' };
+
+export type StoredPage = {
+  readonly first: number;
+  readonly last: number;
+  /** Random, so that a writer whose reply was lost can tell whether the page is its own. */
+  readonly token: string;
+  /** The stream table was known to hold every event up to this number. */
+  readonly filed: number;
+  /** A JSON array of `EventTuple`s. */
+  readonly events: string;
+};
+
+export interface Page extends Omit<StoredPage, 'events'> {
+  readonly events: readonly LogEvent[];
+}
+
+type EventTuple = [
+  number: number,
+  id: string,
+  stream: string,
+  revision: number,
+  type: string,
+  recordedAt: number,
+  data: unknown,
+  version?: number,
+  metadata?: Metadata,
+];
+
+const NO_METADATA: Metadata = Object.freeze({});
+
+export function numberOf(position: Position): number {
+  return Number(position.slice(1));
+}
+
+export function pageKey(first: number): string {
+  return String(first).padStart(16, '0');
+}
+
+/** The pages that start at one of these event numbers. */
+export function pagesStarting(from: number, through?: number): KeyRange {
+  return { from: pageKey(from), to: through === undefined ? AFTER_ALL : pageKey(through + 1) };
+}
+
+export function openPage(stored: StoredPage): Page {
+  return { ...stored, events: parseEvents(stored.events) };
+}
+
+export function parseEvents(text: string): LogEvent[] {
+  const tuples = JSON.parse(text) as EventTuple[];
+  const bytes = Math.ceil(text.length / tuples.length);
+  return tuples.map((tuple) => ({
+    position: toPosition(tuple[0]),
+    id: tuple[1],
+    stream: tuple[2],
+    revision: tuple[3],
+    type: tuple[4],
+    recordedAt: tuple[5],
+    data: tuple[6],
+    version: tuple[7] ?? 1,
+    metadata: tuple[8] ?? NO_METADATA,
+    bytes,
+  }));
+}
+
+/** One `EventTuple` as JSON, made around the texts that the event already has. */
+export function formatEvent(event: NewEvent, number: number, stream: string, revision: number, now: number): string {
+  const { id, type, version, data, metadata, recordedAt = now } = event;
+  const rest = metadata ? `,${version},${metadata}` : version > 1 ? `,${version}` : '';
+  return `[${number},"${id}",${JSON.stringify(stream)},${revision},${JSON.stringify(type)},${recordedAt},${data}${rest}]`;
+}
+
+export function formatEvents(events: readonly LogEvent[]): string {
+  const texts = events.map((event) => {
+    const metadata = event.metadata === NO_METADATA ? undefined : JSON.stringify(event.metadata);
+    const { id, type, version, position, stream, revision, recordedAt } = event;
+    const data = JSON.stringify(event.data);
+    return formatEvent({ id, type, version, data, metadata }, numberOf(position), stream, revision, recordedAt);
+  });
+  return `[${texts.join()}]`;
+}
+
+export function missingEvent(number: number): IndexTableError {
+  return new IndexTableError(
+    'log-mismatch',
+    `The log no longer holds position ${toPosition(number)}. If the store was restored or emptied, restart every process`,
+  );
+}

@@ -1,0 +1,132 @@
+import { LRUCache } from 'lru-cache';
+import pMap from 'p-map';
+import type { Aggregate } from '../commands/define-aggregate.js';
+import type { Duplicate, Duplicates, UniqueRules } from '../commands/unique-rules.js';
+import { fieldOf } from '../data/plain-data.js';
+import type { Schema } from '../data/schema.js';
+import { IndexTableError } from '../errors.js';
+import { readersOf } from '../events/readers-of.js';
+import type { EventLog, NewEvent } from '../log/event-log.js';
+import { START, type Position } from '../log/position.js';
+import type { Projection } from '../projections/define-projection.js';
+import { checkEvent, type CheckedEvent, type PortableEvent } from './portable-event.js';
+
+const BATCH_BYTES = 900 * 1024;
+const STREAMS_AT_ONCE = 512;
+const IDS_REMEMBERED = 1_000_000;
+
+export interface ImportOptions {
+  /** Takes events of known types that do not fit their schema. They will halt or park what reads them. */
+  readonly unchecked?: boolean;
+  readonly signal?: AbortSignal;
+}
+
+export interface Imported {
+  /** The events that were appended. */
+  readonly count: number;
+  /** Those that their streams already had. */
+  readonly skipped: number;
+  /** Wait for it, to see all of them. */
+  readonly position: Position;
+  readonly duplicates: readonly Duplicate[];
+}
+
+/** Appends events that already exist, in their order, without deciding anything. */
+export class Importer {
+  constructor(
+    private readonly log: EventLog,
+    private readonly rules: UniqueRules,
+    readonly aggregates: readonly Aggregate[],
+    readonly projections: readonly Projection[],
+  ) {}
+
+  /** Throws what `import` would for this event, and writes nothing. */
+  check(label: string, event: PortableEvent, { unchecked }: ImportOptions = {}): CheckedEvent {
+    return checkEvent(label, event, (stream, type) => (unchecked ? [] : this.schemasOf(stream, type)));
+  }
+
+  async import(
+    events: Iterable<PortableEvent> | AsyncIterable<PortableEvent>,
+    options: ImportOptions,
+  ): Promise<Imported> {
+    const before = (await this.log.head()).position;
+    const storedIds = this.storedIds(before);
+    const duplicates: Duplicates = new Map();
+    const result = { count: 0, skipped: 0, position: before };
+    const write = async (batch: readonly CheckedEvent[]): Promise<void> => {
+      options.signal?.throwIfAborted();
+      const fresh = before === START ? batch : await withoutStored(batch, storedIds);
+      if (fresh.length > 0) result.position = await this.append(fresh);
+      result.count += fresh.length;
+      result.skipped += batch.length - fresh.length;
+      await this.claimKeys(batch, duplicates);
+    };
+
+    // One batch is checked while the one before it is written.
+    let writing: Promise<void> = Promise.resolve();
+    let [batch, bytes, number]: [CheckedEvent[], number, number] = [[], 0, 0];
+    try {
+      for await (const given of events) {
+        const checked = this.check(`Event ${++number}`, given, options);
+        batch.push(checked);
+        if ((bytes += checked.bytes) < BATCH_BYTES) continue;
+        await writing;
+        (writing = write(batch)).catch(() => undefined);
+        [batch, bytes] = [[], 0];
+      }
+    } finally {
+      await writing;
+    }
+    await write(batch);
+    return { ...result, duplicates: [...duplicates.values()] };
+  }
+
+  private schemasOf(stream: string, type: string): Schema[] {
+    return readersOf(this, stream).flatMap((events) => fieldOf(events, type) ?? []);
+  }
+
+  private async append(batch: readonly CheckedEvent[]): Promise<Position> {
+    const appends: { stream: string; expected: 'any'; events: NewEvent[] }[] = [];
+    for (const { stream, event } of batch) {
+      const last = appends.at(-1);
+      if (last?.stream === stream) last.events.push(event);
+      else appends.push({ stream, expected: 'any', events: [event] });
+    }
+    const appended = await this.log.append(appends);
+    if (appended === 'conflict') throw new IndexTableError('revision-conflict', 'The log refused an imported event');
+    return appended.position;
+  }
+
+  private async claimKeys(batch: readonly CheckedEvent[], duplicates: Duplicates): Promise<void> {
+    for (const aggregate of this.aggregates.filter(({ rules }) => rules.length > 0)) {
+      const streams = batch.map(({ stream }) => stream).filter((stream) => stream.startsWith(`${aggregate.name}-`));
+      await this.rules.adopt(aggregate, new Set(streams), duplicates);
+    }
+  }
+
+  /** The ids that each stream had when the import began. */
+  private storedIds(before: Position): LRUCache<string, Set<string>> {
+    return new LRUCache({
+      maxSize: IDS_REMEMBERED,
+      sizeCalculation: (ids) => Math.min(ids.size + 2, IDS_REMEMBERED),
+      ignoreFetchAbort: true,
+      fetchMethod: async (stream) => {
+        const ids = new Set<string>();
+        for await (const events of this.log.readStream(stream, { allowStale: true })) {
+          for (const { id, position } of events) if (position <= before) ids.add(id);
+        }
+        return ids;
+      },
+    });
+  }
+}
+
+async function withoutStored(
+  batch: readonly CheckedEvent[],
+  storedIds: LRUCache<string, Set<string>>,
+): Promise<CheckedEvent[]> {
+  const isStored = async ({ stream, event, hasOwnId }: CheckedEvent): Promise<boolean> =>
+    hasOwnId && (await storedIds.forceFetch(stream)).has(event.id);
+  const stored = await pMap(batch, isStored, { concurrency: STREAMS_AT_ONCE });
+  return batch.filter((_, at) => !stored[at]);
+}

@@ -1,0 +1,104 @@
+import { packEvent, unpackEvent } from '../generations/notes.js';
+import { bucketOf } from '../keys/bucket.js';
+import { encodeKey } from '../keys/key-codec.js';
+import { under } from '../keys/key-range.js';
+import type { LogEvent } from '../log/event-log.js';
+import { toRowItem, toRowState, type RowState, type StoredRow } from '../projections/row-state.js';
+import type { Item, Store, Table } from '../store/store.js';
+import { TableReader } from '../store/table-reader.js';
+
+export const SPILL_BUCKETS = 16;
+const PAGE_BYTES = 512 * 1024;
+const PAGES_PER_READ = 8;
+
+type SpillPage = {
+  /** Rows as they were when they left memory, and so before any of their events here. */
+  readonly rows: (StoredRow & { readonly id: string })[];
+  readonly ids: string[];
+  /** One packed event a line, for the id in the same place. */
+  readonly events: string;
+};
+
+interface Filling {
+  readonly rows: SpillPage['rows'];
+  readonly ids: string[];
+  readonly events: string[];
+  bytes: number;
+}
+
+export interface Spilled {
+  readonly rows: [id: string, state: RowState][];
+  readonly events: [id: string, event: LogEvent][];
+}
+
+/** The rows and events that a fold had no room for, sorted into buckets by id and written as large pages. */
+export class Spill {
+  private readonly filling = new Map<number, Filling>();
+  private readonly used = new Set<number>();
+  private full: Item<SpillPage>[] = [];
+  private pages = 0;
+
+  /** `path` is the buckets that the fold itself came from, if any. */
+  constructor(
+    private readonly store: Store,
+    private readonly table: Table,
+    private readonly path: readonly number[],
+  ) {}
+
+  get buckets(): number[] {
+    return [...this.used];
+  }
+
+  addRow(id: string, state: RowState): void {
+    this.add(id, state.bytes + 100, (page) => page.rows.push({ ...toRowItem(id, state).value, id }));
+  }
+
+  addEvent(id: string, event: LogEvent): void {
+    const packed = packEvent(event);
+    this.add(id, packed.length, (page) => {
+      page.ids.push(id);
+      page.events.push(packed);
+    });
+  }
+
+  async writeFullPages(): Promise<void> {
+    if (this.full.length === 0) return;
+    const pages = this.full;
+    this.full = [];
+    await this.store.load(this.table, pages);
+  }
+
+  async writeAll(): Promise<void> {
+    for (const [bucket, page] of this.filling) this.close(bucket, page);
+    await this.writeFullPages();
+  }
+
+  async *read(bucket: number): AsyncGenerator<Spilled> {
+    const reader = new TableReader<SpillPage>(this.store, this.table);
+    for await (const items of reader.pages(under([...this.path, bucket].join()), PAGES_PER_READ)) {
+      for (const { value } of items) {
+        const lines = value.events.split('\n');
+        yield {
+          rows: value.rows.map((stored) => [stored.id, toRowState(stored)]),
+          events: value.ids.map((id, at) => [id, unpackEvent(lines[at] ?? '')]),
+        };
+      }
+    }
+  }
+
+  private add(id: string, bytes: number, put: (page: Filling) => void): void {
+    const bucket = bucketOf(id, SPILL_BUCKETS, this.path.length + 1);
+    let page = this.filling.get(bucket);
+    if (!page) this.filling.set(bucket, (page = { rows: [], ids: [], events: [], bytes: 0 }));
+    put(page);
+    page.bytes += bytes + id.length;
+    if (page.bytes > PAGE_BYTES) this.close(bucket, page);
+  }
+
+  private close(bucket: number, { rows, ids, events }: Filling): void {
+    const key = encodeKey([...this.path, bucket].join(), this.pages++);
+    this.full.push({ key, value: { rows, ids, events: events.join('\n') } });
+    this.filling.delete(bucket);
+    this.used.add(bucket);
+  }
+}

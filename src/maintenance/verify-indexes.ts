@@ -1,0 +1,85 @@
+import { isSameData } from '../data/plain-data.js';
+import type { Generation } from '../generations/generation.js';
+import type { GenerationTables, IndexTable } from '../generations/generation-tables.js';
+import { encodeText } from '../keys/key-codec.js';
+import { EVERY_KEY } from '../keys/key-range.js';
+import { entriesOf, type Entry } from '../projections/entries.js';
+import { idOf, rowOf } from '../projections/row-state.js';
+import type { Leases } from '../workers/leases.js';
+import type { Runtime } from '../workers/runtime.js';
+import { kindOfDifference, type Findings } from './findings.js';
+import { Suspects, type Fault } from './suspects.js';
+
+const ENTRIES_PER_READ = 2_000;
+
+/** A key in an index, and the row that it is or should be for. */
+interface Place {
+  readonly key: string;
+  readonly id: string;
+}
+
+/** Checks that each index holds exactly the entries of the stored rows. */
+export async function verifyIndexes(
+  runtime: Runtime,
+  leases: Leases,
+  generation: Generation,
+  findings: Findings,
+): Promise<void> {
+  const tables = runtime.catalog.tablesOf(generation);
+  const checks = tables.indexes.map((index) => {
+    const trial = { table: index.entries.table, judge: (places: readonly Place[]) => judge(tables, index, places) };
+    return { index, suspects: new Suspects(runtime, leases, generation, findings, trial) };
+  });
+
+  // From the rows: entries that are missing or different.
+  for await (const rows of tables.rows.pages(EVERY_KEY)) {
+    findings.counts.rows += rows.length;
+    for (const { index, suspects } of checks) {
+      const expected = rows.flatMap((item) => entriesOf(index.layout, idOf(item), rowOf(item.value)));
+      for (let from = 0; from < expected.length; from += ENTRIES_PER_READ) {
+        const some = expected.slice(from, from + ENTRIES_PER_READ);
+        const stored = await index.entries.getMany(some.map(({ key }) => key));
+        const unlike = some.filter(({ value }, at) => !isSameData(value, stored[at]));
+        await suspects.add(unlike.map(({ key, value }) => ({ key, id: value.id })));
+      }
+    }
+    await findings.pace();
+  }
+
+  // From the entries: those that no row gives.
+  for (const { index, suspects } of checks) {
+    await suspects.settle();
+    for await (const entries of index.entries.pages(EVERY_KEY)) {
+      findings.counts.entries += entries.length;
+      const places = entries.map(({ key, value }) => ({ key, id: String(value.id) }));
+      const expected = await expectedAt(tables, index, places);
+      await suspects.add(places.filter((_, at) => !expected[at]));
+      await findings.pace();
+    }
+    await suspects.settle();
+  }
+}
+
+async function judge(tables: GenerationTables, index: IndexTable, places: readonly Place[]): Promise<Fault[]> {
+  const [expected, stored] = await Promise.all([
+    expectedAt(tables, index, places),
+    index.entries.getMany(places.map(({ key }) => key)),
+  ]);
+  return places.flatMap((place, at) => {
+    if (isSameData(expected[at], stored[at])) return [];
+    const kind = kindOfDifference(expected[at] !== undefined, stored[at] !== undefined);
+    return [{ kind, index: index.layout.name, ...place, right: expected[at] ?? null }];
+  });
+}
+
+async function expectedAt(
+  tables: GenerationTables,
+  index: IndexTable,
+  places: readonly Place[],
+): Promise<(Entry | undefined)[]> {
+  const ids = [...new Set(places.map(({ id }) => id))];
+  const rows = await tables.rows.getMany(ids.map(encodeText));
+  const entries = ids.flatMap((id, at) => entriesOf(index.layout, id, rowOf(rows[at])));
+  const byKey = new Map(entries.map(({ key, value }) => [key, value]));
+  return places.map(({ key }) => byKey.get(key));
+}

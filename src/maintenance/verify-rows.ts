@@ -1,0 +1,82 @@
+import { isSameData } from '../data/plain-data.js';
+import type { Checkpoint } from '../generations/checkpoints.js';
+import { logMismatch } from '../generations/failure.js';
+import type { Generation } from '../generations/generation.js';
+import { EVERY_KEY } from '../keys/key-range.js';
+import { START } from '../log/position.js';
+import type { Projection } from '../projections/define-projection.js';
+import { idOf, type StoredRow } from '../projections/row-state.js';
+import type { TableReader } from '../store/table-reader.js';
+import type { Leases } from '../workers/leases.js';
+import type { Runtime } from '../workers/runtime.js';
+import type { Builder } from './builder.js';
+import { catchUp } from './catch-up.js';
+import { kindOfDifference, type Findings } from './findings.js';
+import { Suspects, type Fault } from './suspects.js';
+
+/** Checks the stored rows against a replay of the log, which is kept at exactly their checkpoints for each judgement. */
+export async function verifyRows(
+  runtime: Runtime,
+  leases: Leases,
+  builder: Builder,
+  projection: Projection,
+  generation: Generation,
+  findings: Findings,
+): Promise<void> {
+  const checkpoints = (await runtime.checkpoints.readAll(generation)).flatMap((each) => each ?? []);
+  const earliest = checkpoints.reduce((one, other) => (other.position < one.position ? other : one));
+  if (!(await runtime.log.contains(earliest))) throw logMismatch(earliest);
+  const alike = { ...projection, partitions: generation.partitions };
+
+  await builder.withScratch(alike, earliest, { signal: findings.signal }, async (scratch) => {
+    const live = runtime.catalog.tablesOf(generation).rows;
+    const replayed = runtime.catalog.tablesOf(scratch.generation).rows;
+    const suspects = new Suspects<string>(runtime, leases, generation, findings, {
+      table: live.table,
+      prepare: (reached: readonly Checkpoint[]) =>
+        catchUp(runtime, projection, scratch.generation, (at) => reached[at]?.position ?? START, scratch.signal),
+      judge: async (keys) => {
+        const faults = await judge(live, replayed, keys);
+        // Tables that were swept read as empty, which would condemn every row.
+        await scratch.confirm();
+        return faults;
+      },
+    });
+
+    for await (const expected of replayed.pages(EVERY_KEY)) {
+      const stored = await live.getMany(expected.map(({ key }) => key));
+      await suspects.add(expected.filter(({ value }, at) => !isAlike(value, stored[at])).map(({ key }) => key));
+      await findings.pace();
+    }
+    await suspects.settle();
+    for await (const stored of live.pages(EVERY_KEY)) {
+      const expected = await replayed.getMany(stored.map(({ key }) => key));
+      await suspects.add(stored.filter((_, at) => !expected[at]).map(({ key }) => key));
+      await findings.pace();
+    }
+    await suspects.settle();
+  });
+}
+
+async function judge(
+  live: TableReader<StoredRow>,
+  replayed: TableReader<StoredRow>,
+  keys: readonly string[],
+): Promise<Fault[]> {
+  const [allStored, allExpected] = await Promise.all([live.getMany(keys), replayed.getMany(keys)]);
+  return keys.flatMap((key, at) => {
+    const [stored, expected] = [allStored[at], allExpected[at]];
+    const value = expected ?? stored;
+    if (!value || isAlike(expected, stored)) return [];
+    const kind = kindOfDifference(expected !== undefined, stored !== undefined);
+    // A row that the replay parks needs its parked events too, and only a rebuild brings those.
+    return [
+      { kind, index: null, id: idOf({ key, value }), key, right: expected?.parked ? undefined : (expected ?? null) },
+    ];
+  });
+}
+
+/** A parked row is known to be behind, until its events are retried. */
+function isAlike(expected: StoredRow | undefined, stored: StoredRow | undefined): boolean {
+  return stored?.parked === true || isSameData(expected, stored);
+}

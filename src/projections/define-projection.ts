@@ -1,0 +1,123 @@
+import {
+  aBoolean,
+  aFunction,
+  aName,
+  anObject,
+  aSchema,
+  aWholeNumber,
+  checkOptions,
+  oneOf,
+  optional,
+  someNames,
+} from '../data/check-options.js';
+import { fieldNamesOf, jsonSchemaOf } from '../data/json-schema.js';
+import { listOf, type Fields, type Frozen } from '../data/plain-data.js';
+import type { ObjectSchema, Output, Schema } from '../data/schema.js';
+import { IndexTableError } from '../errors.js';
+import {
+  checkHandlers,
+  someEvents,
+  type EventOf,
+  type EventSchemas,
+  type EventType,
+  type RecordedEvent,
+} from '../events/define-events.js';
+import { limits } from '../limits.js';
+import { fingerprintsOf, type Fingerprints } from './fingerprint.js';
+import { defineIndex, type IndexDefinition, type IndexOptions } from './index-definition.js';
+
+type Id = string | number;
+
+export interface ProjectionOptions<
+  Events extends EventSchemas,
+  Row extends ObjectSchema,
+  Handled extends EventType<Events>,
+  Indexes,
+> {
+  readonly name: string;
+  /** Raise it when a handler changes, and the tables are rebuilt. */
+  readonly version: number;
+  readonly events: Events;
+  /** Reads only the streams `<category>-<id>`, and takes `<id>` as the row's id. */
+  readonly category?: string | readonly string[];
+  /** The rows that an event changes, in place of the default. */
+  readonly id?: (event: EventOf<Events, NoInfer<Handled>>) => Id | readonly Id[] | null | undefined;
+  readonly row: Row;
+  readonly on: {
+    readonly [Type in Handled]: (
+      row: Frozen<Output<Row>> | null,
+      event: RecordedEvent<Type, Output<Events[Type]>>,
+      context: { readonly id: string },
+    ) => Frozen<Output<Row>> | null;
+  };
+  readonly indexes?: Indexes;
+  /** Commits rows and entries with the events. Built-in log only. */
+  readonly inline?: boolean;
+  readonly partitions?: number;
+  readonly onError?: 'halt' | 'park';
+}
+
+export type RowHandler = (row: Fields | null, event: RecordedEvent, context: { readonly id: string }) => unknown;
+
+/** A checked definition. Its type parameters serve `app.query` alone. */
+export interface Projection<Row = unknown, Indexes = unknown> extends Fingerprints {
+  readonly name: string;
+  readonly version: number;
+  readonly events: EventSchemas;
+  readonly categories: readonly string[];
+  readonly id: ((event: RecordedEvent) => unknown) | undefined;
+  readonly row: Schema;
+  readonly handlers: ReadonlyMap<string, RowHandler>;
+  readonly indexes: ReadonlyMap<string, IndexDefinition>;
+  readonly inline: boolean;
+  readonly partitions: number;
+  readonly onError: 'halt' | 'park';
+  readonly '~types'?: { readonly row: Row; readonly indexes: Indexes };
+}
+
+const expected = {
+  name: aName,
+  version: aWholeNumber(0),
+  events: someEvents,
+  category: optional(someNames),
+  id: optional(aFunction),
+  row: aSchema,
+  on: anObject,
+  indexes: optional(anObject),
+  inline: optional(aBoolean),
+  partitions: optional(aWholeNumber(1, limits.partitions)),
+  onError: optional(oneOf('halt', 'park')),
+};
+
+/** Declares a table as a pure fold over events, and the indexes to keep on it. */
+export function defineProjection<
+  Events extends EventSchemas,
+  Row extends ObjectSchema,
+  Handled extends EventType<Events>,
+  const Indexes extends Readonly<Record<string, IndexOptions<Output<Row>>>> = Record<never, never>,
+>(options: ProjectionOptions<Events, Row, Handled, Indexes>): Projection<Output<Row>, Indexes> {
+  const owner = `Projection "${options?.name}"`;
+  checkOptions(owner, options, expected);
+  const { name, version, events, row, inline = false, partitions = 1, onError = 'halt' } = options;
+  checkHandlers(owner, options.on, events);
+  if (inline && onError === 'park') {
+    throw new IndexTableError('invalid-definition', `${owner}: an inline failure fails its command, so nothing parks`);
+  }
+
+  const rowFields = fieldNamesOf(jsonSchemaOf(row, 'output') ?? {});
+  const indexes = Object.entries((options.indexes ?? {}) as Record<string, IndexOptions>).map(
+    ([index, declared]) => [index, defineIndex(`${owner}, index "${index}"`, index, declared, rowFields)] as const,
+  );
+  const definition = {
+    ...{ name, version, events, row, inline, partitions, onError },
+    categories: listOf(options.category),
+    id: options.id as Projection['id'],
+    handlers: new Map(Object.entries(options.on as object as Record<string, RowHandler>)),
+    indexes: new Map(indexes),
+  };
+  return { ...definition, ...fingerprintsOf(definition) };
+}
+
+export function layoutsOf(projection: Projection): IndexDefinition['layout'][] {
+  return [...projection.indexes.values()].map((index) => index.layout);
+}

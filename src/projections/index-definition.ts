@@ -1,0 +1,85 @@
+import { aBoolean, aName, checkNames, checkOptions, expectation, optional, someNames } from '../data/check-options.js';
+import { isKeyType, type KeyType } from '../data/json-schema.js';
+import { isList, isRecord, isScalar, listOf, type Scalar } from '../data/plain-data.js';
+
+/** Every field of a row, also where the row's type is a union. */
+export type FieldName<Row> = Row extends unknown ? keyof Row & string : never;
+
+export type FieldValue<Row, Field> = Row extends unknown ? (Field extends keyof Row ? Row[Field] : undefined) : never;
+
+/** What a field gives to a key: itself, or each of its elements. */
+export type KeyPart<Value> = Value extends readonly (infer Element)[] ? NonNullable<Element> : NonNullable<Value>;
+
+/** The fields that can be part of a key. */
+export type KeyField<Row> = {
+  [Field in FieldName<Row>]: unknown extends FieldValue<Row, Field>
+    ? Field
+    : KeyPart<FieldValue<Row, Field>> extends Scalar
+      ? Field
+      : never;
+}[FieldName<Row>];
+
+export interface IndexOptions<Row = Record<string, Scalar>> {
+  readonly key: KeyField<Row> | readonly KeyField<Row>[];
+  readonly sort?: KeyField<Row> | readonly KeyField<Row>[];
+  /** Keeps only the rows whose fields equal these values or, for an array, hold them. */
+  readonly where?: { readonly [Field in KeyField<Row>]?: KeyPart<FieldValue<Row, Field>> | null };
+  /** What each entry carries, so that a lookup takes one hop. */
+  readonly copy?: 'all' | readonly FieldName<Row>[];
+  readonly caseless?: boolean;
+  /** Offers `get`. It refuses nothing: that is the job of an aggregate's `unique`. */
+  readonly unique?: boolean;
+  /** How HTTP and the CLI read a key, where the row's schema has no JSON Schema to say so. */
+  readonly types?: { readonly [Field in KeyField<Row>]?: KeyType };
+}
+
+/** All that decides an index's entries. It is plain data, and stored with each generation. */
+export type IndexLayout = {
+  readonly name: string;
+  readonly key: readonly string[];
+  readonly sort: readonly string[];
+  readonly where: readonly { readonly field: string; readonly value: Scalar }[];
+  readonly copy: 'keys' | 'all' | readonly string[];
+  readonly caseless: boolean;
+};
+
+export interface IndexDefinition {
+  readonly layout: IndexLayout;
+  readonly unique: boolean;
+  readonly types: Readonly<Partial<Record<string, KeyType>>>;
+}
+
+const anObjectOf = (isMet: (value: unknown) => boolean) => (value: unknown) =>
+  isRecord(value) && Object.values(value).every(isMet);
+
+const expected = {
+  key: someNames,
+  sort: optional(someNames),
+  where: optional(expectation('an object of strings, numbers, booleans, dates or nulls', anObjectOf(isScalar))),
+  copy: optional(expectation(`'all' or a list of fields`, (value) => value === 'all' || isList(value))),
+  caseless: optional(aBoolean),
+  unique: optional(aBoolean),
+  types: optional(expectation(`an object of 'string', 'number', 'boolean' or 'date'`, anObjectOf(isKeyType))),
+};
+
+export function defineIndex(
+  owner: string,
+  name: string,
+  options: IndexOptions,
+  rowFields: readonly string[] | undefined,
+): IndexDefinition {
+  checkOptions(owner, { name }, { name: aName });
+  checkOptions(owner, options, expected);
+  const { where = {}, copy = 'keys', caseless = false, unique = false, types = {} } = options;
+  const [key, sort] = [listOf(options.key), listOf(options.sort)];
+  const copied = typeof copy === 'string' ? [] : copy;
+  checkNames(owner, 'field', [...key, ...sort, ...Object.keys(where), ...copied, ...Object.keys(types)], rowFields);
+  const conditions = Object.keys(where)
+    .sort()
+    .map((field) => ({ field, value: where[field] ?? null }));
+  return {
+    layout: { name, key, sort, where: conditions, copy: typeof copy === 'string' ? copy : copy.toSorted(), caseless },
+    unique,
+    types,
+  };
+}

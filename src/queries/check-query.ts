@@ -1,0 +1,41 @@
+import {
+  anything,
+  aWholeNumber,
+  checkOptions,
+  expectation,
+  oneOf,
+  optional,
+  type Expectation,
+} from '../data/check-options.js';
+import { isScalar } from '../data/plain-data.js';
+import { limits } from '../limits.js';
+import { isPosition } from '../log/position.js';
+
+const LONGEST_TIMER_MS = 2 ** 31 - 1;
+
+export const aSignal = optional(expectation('an AbortSignal', (value) => value instanceof AbortSignal));
+
+const waiting = {
+  waitFor: optional(expectation(`a position or 'latest'`, (value) => value === 'latest' || isPosition(value))),
+  timeout: optional(aWholeNumber(0, LONGEST_TIMER_MS)),
+  signal: aSignal,
+};
+
+const aPart = optional(expectation('a string, number, boolean, date or null', isScalar));
+const bounded = {
+  ...waiting,
+  from: aPart,
+  to: aPart,
+  prefix: optional(expectation('text', (value) => typeof value === 'string')),
+};
+const ordered = { ...bounded, order: optional(oneOf('asc', 'desc')) };
+const paged = { ...ordered, limit: optional(aWholeNumber(1, limits.pageSize)), cursor: anything };
+
+const expected = { waiting, bounded, ordered, paged } satisfies Record<string, Record<string, Expectation>>;
+
+/** Stands for options that were left out, which need no checking. */
+export const NO_OPTIONS = Object.freeze({});
+
+export function checkQuery(kind: keyof typeof expected, options: unknown): void {
+  if (options !== NO_OPTIONS) checkOptions('Query', options, expected[kind], 'invalid-input');
+}

@@ -1,0 +1,124 @@
+import type { Observable } from 'rxjs';
+import type { Fields } from '../data/plain-data.js';
+import { IndexTableError } from '../errors.js';
+import type { GenerationTables, IndexTable } from '../generations/generation-tables.js';
+import type { Projection } from '../projections/define-projection.js';
+import type { Entry } from '../projections/entries.js';
+import type { IndexDefinition } from '../projections/index-definition.js';
+import { checkQuery, NO_OPTIONS } from './check-query.js';
+import { afterCursor } from './cursor.js';
+import type { Locator } from './locator.js';
+import { invalid, lookupRange, partsOfKey } from './lookup-range.js';
+import type { Explained, Found, KeyCount, Page, QueryOptions, WaitOptions } from './query-types.js';
+import { readKeys } from './read-keys.js';
+import { readPage, toIds, toRows, type PageRequest } from './read-page.js';
+import type { Watcher } from './watcher.js';
+
+const DEFAULT_LIMIT = 100;
+export const ITERATION_PAGE = 1_000;
+
+/** The queries on one index, without their inferred types. */
+export class IndexLookups {
+  constructor(
+    private readonly projection: Projection,
+    private readonly definition: IndexDefinition,
+    private readonly locator: Locator,
+    private readonly watcher: Watcher,
+  ) {}
+
+  async get(key: unknown, options: WaitOptions = NO_OPTIONS): Promise<Found<Fields> | undefined> {
+    const { layout, unique } = this.definition;
+    checkQuery('waiting', options);
+    const parts = partsOfKey(layout, key);
+    if (!unique) throw invalid(layout, '"get" needs "unique: true"; use "list"');
+    if (parts.length < layout.key.length)
+      throw invalid(layout, `"get" needs all ${layout.key.length} parts of the key`);
+    const range = lookupRange(layout, parts, NO_OPTIONS);
+    return this.read(options, async (index, tables) => {
+      // Sorting by an array field gives one row several entries under its key.
+      for (let limit = 1; ; limit *= 16) {
+        const { items, cursor } = await readPage(index, { range, limit, reverse: false }, toRows(tables, index));
+        if (items.some(({ id }) => id !== items[0]?.id)) throw this.conflict();
+        if (cursor === null) return items[0];
+      }
+    });
+  }
+
+  async list(key: unknown, options: QueryOptions = NO_OPTIONS): Promise<Page<Found<Fields>>> {
+    const request = this.request(key, options);
+    return this.read(options, (index, tables) => readPage(index, request, toRows(tables, index)));
+  }
+
+  async ids(key: unknown, options: QueryOptions = NO_OPTIONS): Promise<Page<string>> {
+    const request = this.request(key, options);
+    return this.read(options, (index) => readPage(index, request, toIds));
+  }
+
+  async count(key: unknown, options: QueryOptions = NO_OPTIONS): Promise<number> {
+    checkQuery('bounded', options);
+    const { range } = this.request(key, options);
+    return this.read(options, (index) => index.entries.count(range));
+  }
+
+  async keys(key: unknown = [], options: QueryOptions = NO_OPTIONS): Promise<Page<KeyCount<Entry['key']>>> {
+    const { layout } = this.definition;
+    const request = this.request(key, options, { ...layout, sort: [] });
+    return this.read(options, (index) => readKeys(index, request));
+  }
+
+  async *iterate(key: unknown, options: QueryOptions = NO_OPTIONS): AsyncGenerator<Found<Fields>> {
+    checkQuery('ordered', options);
+    let page = await this.list(key, { ...options, limit: DEFAULT_LIMIT });
+    yield* page.items;
+    while (page.cursor !== null) {
+      page = await this.list(key, { ...options, waitFor: undefined, limit: ITERATION_PAGE, cursor: page.cursor });
+      yield* page.items;
+    }
+  }
+
+  watch(key: unknown, options: QueryOptions = NO_OPTIONS): Observable<Page<Found<Fields>>> {
+    let current = options;
+    return this.watcher.watch(this.projection, async () => {
+      const page = await this.list(key, current);
+      current = { ...options, waitFor: undefined };
+      return page;
+    });
+  }
+
+  async explain(key: unknown, options: QueryOptions = NO_OPTIONS): Promise<Explained<Fields>> {
+    const request = this.request(key, options);
+    const hops = this.definition.layout.copy === 'keys' ? 2 : 1;
+    return this.read(options, async (index, tables) => {
+      let entriesRead = 0;
+      const page = await readPage(index, request, (entries) => {
+        entriesRead += entries.length;
+        return toRows(tables, index)(entries);
+      });
+      return { ...page, hops, entriesRead, rowsRead: hops === 2 ? entriesRead : 0 };
+    });
+  }
+
+  private request(key: unknown, options: QueryOptions, layout = this.definition.layout): PageRequest {
+    checkQuery('paged', options);
+    const reverse = options.order === 'desc';
+    const range = lookupRange(layout, partsOfKey(layout, key), options);
+    return { range: afterCursor(range, options.cursor, reverse), limit: options.limit ?? DEFAULT_LIMIT, reverse };
+  }
+
+  private read<Result>(
+    options: WaitOptions,
+    work: (index: IndexTable, tables: GenerationTables) => Promise<Result>,
+  ): Promise<Result> {
+    const { layout } = this.definition;
+    return this.locator.read({ index: layout }, options, (tables) =>
+      work(tables.indexes.find((index) => index.layout.name === layout.name) as IndexTable, tables),
+    );
+  }
+
+  private conflict(): IndexTableError {
+    const details = { projection: this.projection.name, index: this.definition.layout.name };
+    return new IndexTableError('duplicate-key', `More than one row has this key in index "${details.index}"`, {
+      details,
+    });
+  }
+}

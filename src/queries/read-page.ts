@@ -1,0 +1,58 @@
+import type { Fields } from '../data/plain-data.js';
+import type { GenerationTables, IndexTable } from '../generations/generation-tables.js';
+import { encodeText } from '../keys/key-codec.js';
+import { beyond } from '../keys/key-range.js';
+import { entriesOf, type Entry } from '../projections/entries.js';
+import { rowOf } from '../projections/row-state.js';
+import type { Item, KeyRange } from '../store/store.js';
+import { toCursor } from './cursor.js';
+import type { Found, Page } from './query-types.js';
+
+export interface PageRequest {
+  readonly range: KeyRange;
+  readonly limit: number;
+  readonly reverse: boolean;
+}
+
+/** Turns entries into a page's items. One that gives nothing is left out. */
+export type Resolver<Result> = (
+  entries: readonly Item<Entry>[],
+) => (Result | undefined)[] | Promise<(Result | undefined)[]>;
+
+/** Reads one entry past the limit, to know whether anything follows. */
+export async function readPage<Result>(
+  { entries }: IndexTable,
+  { range, limit, reverse }: PageRequest,
+  resolve: Resolver<Result>,
+): Promise<Page<Result>> {
+  const items: Result[] = [];
+  let lastKey = '';
+  for (;;) {
+    const scanned = await entries.scan(range, limit + 1 - items.length, reverse);
+    const results = await resolve(scanned.items);
+    for (const [at, { key }] of scanned.items.entries()) {
+      const result = results[at];
+      if (result === undefined) continue;
+      if (items.length === limit) return { items, cursor: toCursor(lastKey) };
+      items.push(result);
+      lastKey = key;
+    }
+    const last = scanned.items.at(-1);
+    if (!scanned.more || !last) return { items, cursor: null };
+    range = beyond(range, last.key, reverse);
+  }
+}
+
+export const toIds: Resolver<string> = (entries) => entries.map(({ value }) => value.id);
+
+/** An entry is only a hint. After a second hop, a row that no longer gives it is dropped. */
+export function toRows(tables: GenerationTables, { layout }: IndexTable): Resolver<Found<Fields>> {
+  if (layout.copy !== 'keys') return (entries) => entries.map(({ value: { id, row } }) => row && { id, row });
+  return async (entries) => {
+    const stored = await tables.rows.getMany(entries.map(({ value }) => encodeText(String(value.id))));
+    return entries.map(({ key, value: { id } }, at) => {
+      const row = rowOf(stored[at]);
+      return row && entriesOf(layout, id, row).some((entry) => entry.key === key) ? { id, row } : undefined;
+    });
+  };
+}

@@ -1,0 +1,57 @@
+import type { Fields } from '../data/plain-data.js';
+import { IndexTableError } from '../errors.js';
+import { toId } from '../events/names.js';
+import { encodeText } from '../keys/key-codec.js';
+import { beyond, EVERY_KEY } from '../keys/key-range.js';
+import type { Projection } from '../projections/define-projection.js';
+import { idOf, rowOf } from '../projections/row-state.js';
+import type { KeyRange } from '../store/store.js';
+import { checkQuery, NO_OPTIONS } from './check-query.js';
+import { IndexLookups, ITERATION_PAGE } from './index-lookups.js';
+import { Locator, type QuerySources } from './locator.js';
+import type { Found, WaitOptions } from './query-types.js';
+import type { Watcher } from './watcher.js';
+
+/** The queries on one projection, without their inferred types. */
+export class TableLookups {
+  readonly index: Readonly<Record<string, IndexLookups>>;
+  private readonly locator: Locator;
+
+  constructor(
+    private readonly projection: Projection,
+    sources: QuerySources,
+    watcher: Watcher,
+  ) {
+    this.locator = new Locator(sources, projection);
+    const lookups = [...projection.indexes].map(
+      ([name, index]) => [name, new IndexLookups(projection, index, this.locator, watcher)] as const,
+    );
+    this.index = Object.fromEntries(lookups);
+  }
+
+  async get(given: unknown, options: WaitOptions = NO_OPTIONS): Promise<Found<Fields> | undefined> {
+    checkQuery('waiting', options);
+    const id = toId(given);
+    const stored = await this.locator.read({ id }, options, ({ rows }) => rows.get(encodeText(id)));
+    if (stored?.parked) {
+      const message = `Row ${JSON.stringify(id)} of projection "${this.projection.name}" is behind, as an event for it is parked`;
+      throw new IndexTableError('parked', message, { details: { projection: this.projection.name, id } });
+    }
+    const row = rowOf(stored);
+    return row ? { id, row } : undefined;
+  }
+
+  async *scan(options: WaitOptions = NO_OPTIONS): AsyncGenerator<Found<Fields>> {
+    checkQuery('waiting', options);
+    for (let range: KeyRange = EVERY_KEY; ; options = { ...options, waitFor: undefined }) {
+      const { items, more } = await this.locator.read({}, options, ({ rows }) => rows.scan(range, ITERATION_PAGE));
+      for (const item of items) {
+        const row = rowOf(item.value);
+        if (row) yield { id: idOf(item), row };
+      }
+      const last = items.at(-1);
+      if (!more || !last) return;
+      range = beyond(range, last.key);
+    }
+  }
+}

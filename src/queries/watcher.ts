@@ -1,0 +1,78 @@
+import {
+  defer,
+  distinctUntilChanged,
+  finalize,
+  interval,
+  merge,
+  mergeMap,
+  retry,
+  share,
+  startWith,
+  takeUntil,
+  throttleTime,
+  throwError,
+  timer,
+  type Observable,
+} from 'rxjs';
+import { sharedCall } from '../async/shared-call.js';
+import { isSameData } from '../data/plain-data.js';
+import { hasCode, IndexTableError } from '../errors.js';
+import { generationFor } from '../generations/generation.js';
+import { limits } from '../limits.js';
+import type { Projection } from '../projections/define-projection.js';
+import type { QuerySources } from './locator.js';
+
+const POLL_MS = 1_000;
+const QUIET_MS = 20;
+const RETRY_MS = 500;
+
+/** Live queries. Each runs again when its projection has moved, never twice at once, so a slow one skips pages. */
+export class Watcher {
+  private open = 0;
+  private readonly moves = new Map<Projection, Observable<unknown>>();
+
+  constructor(
+    private readonly sources: QuerySources,
+    private readonly closed: Observable<unknown>,
+  ) {}
+
+  watch<Page>(projection: Projection, read: () => Promise<Page>): Observable<Page> {
+    return defer(() => {
+      if (this.open >= limits.liveQueries) {
+        throw new IndexTableError('overloaded', `${limits.liveQueries} live queries are already open`);
+      }
+      this.open++;
+      const readLatest = sharedCall(read);
+      return this.movesOf(projection).pipe(
+        startWith(undefined),
+        mergeMap(readLatest),
+        retry({
+          delay: (error: unknown) =>
+            hasCode(error, 'unavailable', 'not-ready') ? timer(RETRY_MS) : throwError(() => error),
+        }),
+        distinctUntilChanged<Page>(isSameData),
+        takeUntil(this.closed),
+        finalize(() => this.open--),
+      );
+    });
+  }
+
+  private movesOf(projection: Projection): Observable<unknown> {
+    const { catalog, checkpoints } = this.sources;
+    const readVersions = sharedCall(async () => {
+      const generation = generationFor(await catalog.read(projection.name), projection);
+      const reached = generation ? await checkpoints.readAll(generation) : [];
+      return [generation?.number, ...reached.map((checkpoint) => checkpoint?.version)].join();
+    });
+    const moves =
+      this.moves.get(projection) ??
+      merge(checkpoints.changes, interval(POLL_MS)).pipe(
+        throttleTime(QUIET_MS, undefined, { leading: true, trailing: true }),
+        mergeMap(readVersions),
+        distinctUntilChanged(),
+        share(),
+      );
+    this.moves.set(projection, moves);
+    return moves;
+  }
+}

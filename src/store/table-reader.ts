@@ -1,0 +1,62 @@
+import DataLoader from 'dataloader';
+import type { Fields } from '../data/plain-data.js';
+import { beyond } from '../keys/key-range.js';
+import type { Item, KeyRange, Scan, Scanned, Store, Table } from './store.js';
+
+const SHARING = { cache: false, maxBatchSize: 256, batchScheduleFn: setImmediate };
+
+/** Reads of one table whose values are all of one type. Those issued in the same tick share a round trip. */
+export class TableReader<Value extends Fields> {
+  private readonly gets: DataLoader<readonly string[], (Value | undefined)[]>;
+  private readonly scans: DataLoader<Scan, Scanned<Value>>;
+
+  constructor(
+    private readonly store: Store,
+    readonly table: Table,
+  ) {
+    this.scans = new DataLoader((scans) => store.scan(table, scans) as Promise<Scanned<Value>[]>, SHARING);
+    this.gets = new DataLoader(async (lists) => {
+      const values = (await store.get(table, lists.flat())) as (Value | undefined)[];
+      let end = 0;
+      return lists.map((keys) => values.slice(end, (end += keys.length)));
+    }, SHARING);
+  }
+
+  async get(key: string): Promise<Value | undefined> {
+    return (await this.gets.load([key]))[0];
+  }
+
+  getMany(keys: readonly string[]): Promise<(Value | undefined)[]> {
+    return keys.length === 0 ? Promise.resolve([]) : this.gets.load(keys);
+  }
+
+  scan(range: KeyRange, limit: number, reverse = false): Promise<Scanned<Value>> {
+    return this.scans.load({ from: range.from, to: range.to, limit, reverse });
+  }
+
+  async last(range: KeyRange): Promise<Item<Value> | undefined> {
+    return (await this.scan(range, 1, true)).items[0];
+  }
+
+  count(range: KeyRange): Promise<number> {
+    return this.store.count(this.table, range);
+  }
+
+  /** The whole range, a page at a time. The next page is on its way while the caller works on this one. */
+  async *pages(range: KeyRange, pageSize = 1_000): AsyncGenerator<Item<Value>[]> {
+    let next: Promise<Scanned<Value>> | undefined = this.scan(range, pageSize);
+    while (next) {
+      const { items, more }: Scanned<Value> = await next;
+      const last = items.at(-1);
+      next = more && last ? this.scan(beyond(range, last.key), pageSize) : undefined;
+      next?.catch(() => undefined); // It is awaited later, or not at all if the caller leaves.
+      if (last) yield items;
+    }
+  }
+
+  async all(range: KeyRange): Promise<Item<Value>[]> {
+    const pages: Item<Value>[][] = [];
+    for await (const page of this.pages(range)) pages.push(page);
+    return pages.flat();
+  }
+}

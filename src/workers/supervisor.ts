@@ -1,0 +1,109 @@
+import type { Subscription } from 'rxjs';
+import { partitionsOf, type Checkpoint, type Partition } from '../generations/checkpoints.js';
+import { isLasting, logMismatch } from '../generations/failure.js';
+import { generationFor } from '../generations/generation.js';
+import type { LogEvent } from '../log/event-log.js';
+import type { Projection } from '../projections/define-projection.js';
+import { assigneeOf } from './assignment.js';
+import { Feed } from './feed.js';
+import type { Leases } from './leases.js';
+import type { View } from './member.js';
+import { runPartition } from './run-partition.js';
+import type { Runtime } from './runtime.js';
+
+interface Worker {
+  readonly stop: AbortController;
+  readonly done: Promise<void>;
+}
+
+/** Keeps one worker running for each partition that is assigned to this process. */
+export class Supervisor {
+  private readonly workers = new Map<string, Worker>();
+  private readonly feed: Feed;
+  private subscription: Subscription | undefined;
+
+  constructor(
+    private readonly runtime: Runtime,
+    private readonly leases: Leases,
+    private readonly projections: readonly Projection[],
+  ) {
+    this.feed = new Feed(runtime.log);
+  }
+
+  start(): void {
+    this.subscription = this.runtime.cluster.views.subscribe((view) => this.reconcile(view));
+  }
+
+  async stop(): Promise<void> {
+    this.subscription?.unsubscribe();
+    for (const { stop } of this.workers.values()) stop.abort();
+    await Promise.all([...this.workers.values()].map(({ done }) => done));
+  }
+
+  private reconcile(view: View): void {
+    const assigned = new Set<string>();
+    for (const projection of this.projections) {
+      const entry = view.catalog.get(projection.name);
+      const generation = entry && generationFor(entry, projection);
+      for (const partition of generation ? partitionsOf(generation) : []) {
+        if (assigneeOf(view, partition) !== this.runtime.cluster.id) continue;
+        assigned.add(partition.key);
+        if (!this.workers.has(partition.key) && !view.checkpoints.get(partition.key)?.halted)
+          this.spawn(projection, partition);
+      }
+    }
+    for (const [key, { stop }] of this.workers) if (!assigned.has(key)) stop.abort();
+  }
+
+  private spawn(projection: Projection, partition: Partition): void {
+    const { cluster } = this.runtime;
+    const stop = new AbortController();
+    const done = cluster
+      .attempt(`taking a lease on ${projection.name}`, () => this.work(projection, partition, stop.signal))
+      .then(() => {
+        this.workers.delete(partition.key);
+        return stop.signal.aborted ? cluster.nudge() : undefined;
+      });
+    this.workers.set(partition.key, { stop, done });
+  }
+
+  private async work(projection: Projection, partition: Partition, signal: AbortSignal): Promise<void> {
+    const lease = await this.leases.acquire(partition, signal).catch((error: unknown) => {
+      if (!signal.aborted) throw error;
+    });
+    this.runtime.cluster.troubles.delete(`taking a lease on ${projection.name}`);
+    if (!lease) return;
+    try {
+      const source = this.eventsAfter.bind(this, projection, partition);
+      if (!lease.halted)
+        await runPartition(this.runtime, { projection, partition, epoch: lease.epoch, source, signal });
+    } catch (error) {
+      if (!isLasting(error)) throw error;
+      this.runtime.report({ type: 'halted', projection: projection.name, message: error.message });
+    } finally {
+      await this.leases.release(partition, lease);
+    }
+  }
+
+  private async *eventsAfter(
+    projection: Projection,
+    partition: Partition,
+    checkpoint: Checkpoint,
+    signal: AbortSignal,
+  ): AsyncGenerator<readonly LogEvent[]> {
+    if (!(await this.runtime.log.contains(checkpoint))) throw logMismatch(checkpoint);
+    for await (const events of this.feed.after(checkpoint.position, signal)) {
+      // Skipping is safe: whoever moved the checkpoint has also failed this worker's next guard.
+      if (!projection.inline || !(await this.wasProjectedInline(partition, events))) yield events;
+    }
+  }
+
+  private async wasProjectedInline(partition: Partition, events: readonly LogEvent[]): Promise<boolean> {
+    const { checkpoints } = this.runtime;
+    const last = events.at(-1);
+    if (!last) return false;
+    const covers = (checkpoint?: Checkpoint): boolean =>
+      checkpoint !== undefined && checkpoint.position >= last.position;
+    return covers(checkpoints.lastSeen(partition)) || covers(await checkpoints.read(partition));
+  }
+}
