@@ -1,4 +1,4 @@
-import pRetry from 'p-retry';
+import pRetry, { type Options } from 'p-retry';
 import pTimeout from 'p-timeout';
 import { IndexTableError } from '../../errors.js';
 import { NO_STREAM, type LogEvent } from '../event-log.js';
@@ -12,10 +12,12 @@ export interface ConnectionSettings {
   readonly deadline?: number;
 }
 
-type Call = (client: EventStoreClient, options: CallOptions) => Delivery;
+export type Call = (client: EventStoreClient, options: CallOptions) => Delivery;
 type Batches = AsyncGenerator<readonly LogEvent[], void>;
 
 const DEFAULT_DEADLINE = 10_000;
+/** A follower names the leader, and the client sends its next call there. */
+const REDIRECT: Options = { retries: 2, minTimeout: 10, shouldRetry: ({ error }) => hasType(error, 'not-leader') };
 
 /** Makes the client's calls safe: each goes to the leader, has a deadline, and is released when left or closed. */
 export class Connection {
@@ -47,28 +49,43 @@ export class Connection {
 
   /** The non-empty batches of a read. */
   async *read(call: Call, signal?: AbortSignal): Batches {
-    const start = async (): Promise<[Batches, IteratorResult<readonly LogEvent[], void>]> => {
-      const batches = this.listen(call, this.deadline, signal);
-      return [batches, await batches.next()];
-    };
-    // A follower names the leader, and the client sends its next call there.
-    const redirect = { retries: 2, minTimeout: 10 };
-    const [batches, first] = await pRetry(start, {
-      ...redirect,
-      shouldRetry: ({ error }) => hasType(error, 'not-leader'),
-    });
-    try {
-      for (let next = first; !next.done; next = await batches.next()) {
-        if (next.value.length === 0) throw this.unavailable(`it did not answer within ${this.deadline} ms.`);
-        yield next.value;
-      }
-    } finally {
-      await batches.return();
+    for await (const batch of this.listen(call, this.deadline, signal)) {
+      if (batch.length === 0) throw this.silent();
+      yield batch;
     }
   }
 
   /** The batches of a call, with an empty one for every `patience` milliseconds of silence. */
   async *listen(call: Call, patience: number, signal?: AbortSignal): Batches {
+    const start = async (): Promise<[IteratorResult<readonly LogEvent[], void>, Batches]> => {
+      const batches = this.#batches(call, patience, signal);
+      return [await batches.next(), batches];
+    };
+    const [first, rest] = await pRetry(start, REDIRECT);
+    try {
+      if (!first.done) yield first.value;
+      yield* rest;
+    } finally {
+      await rest.return();
+    }
+  }
+
+  silent(): IndexTableError {
+    return this.unavailable(`it did not answer within ${this.deadline} ms.`);
+  }
+
+  unavailable(cause: unknown): IndexTableError {
+    return unavailable(this.description, cause);
+  }
+
+  /** Ends our calls only: the client may be the user's, and an idle one keeps no process alive. */
+  close(): void {
+    this.#closed ??= new IndexTableError('closed', 'The log is closed.');
+    for (const inbox of this.#inboxes) inbox.release(this.#closed);
+    this.#inboxes.clear();
+  }
+
+  async *#batches(call: Call, patience: number, signal?: AbortSignal): Batches {
     if (this.#closed) throw this.#closed;
     let inbox: Inbox | undefined;
     const abort = (): void => inbox?.release(signal?.reason);
@@ -83,17 +100,6 @@ export class Connection {
       signal?.removeEventListener('abort', abort);
       if (inbox && this.#inboxes.delete(inbox)) inbox.release();
     }
-  }
-
-  unavailable(cause: unknown): IndexTableError {
-    return unavailable(this.description, cause);
-  }
-
-  /** Ends our calls only: the client may be the user's, and an idle one keeps no process alive. */
-  close(): void {
-    this.#closed ??= new IndexTableError('closed', 'The log is closed.');
-    for (const inbox of this.#inboxes) inbox.release(this.#closed);
-    this.#inboxes.clear();
   }
 }
 

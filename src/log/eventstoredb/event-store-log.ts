@@ -1,23 +1,23 @@
 import type { Appended, Bookmark, EventLog, LogEvent, StreamAppend, StreamRead } from '../event-log.js';
 import type { Position } from '../position.js';
-import { AllStream } from './all-stream.js';
 import { Appender } from './appender.js';
+import { Bookmarks } from './bookmarks.js';
 import type { Connection } from './connection.js';
-import { follow } from './follow.js';
 import { lastEvent, readStream } from './stream-reads.js';
+import { follow, readRange } from './subscriptions.js';
 
 /** The log on EventStoreDB or KurrentDB. */
 export class EventStoreLog implements EventLog {
   readonly description: string;
   readonly #connection: Connection;
   readonly #appender: Appender;
-  readonly #all: AllStream;
+  readonly #bookmarks: Bookmarks;
 
   constructor(connection: Connection) {
     this.description = connection.description;
     this.#connection = connection;
     this.#appender = new Appender(connection);
-    this.#all = new AllStream(connection);
+    this.#bookmarks = new Bookmarks(connection);
   }
 
   append(appends: readonly StreamAppend[]): Promise<Appended | 'conflict'> {
@@ -33,19 +33,19 @@ export class EventStoreLog implements EventLog {
   }
 
   head(): Promise<Bookmark> {
-    return this.#all.head();
+    return this.#bookmarks.head();
   }
 
   contains(bookmark: Bookmark): Promise<boolean> {
-    return this.#all.contains(bookmark);
+    return this.#bookmarks.contains(bookmark);
   }
 
   read(after: Position, through: Position): AsyncIterable<readonly LogEvent[]> {
-    return this.#all.read(after, through);
+    return readRange(this.#connection, after, through);
   }
 
   follow(after: Bookmark, signal: AbortSignal): AsyncIterable<readonly LogEvent[]> {
-    return follow(this.#connection, this.#all, after, signal);
+    return follow(this.#connection, this.#bookmarks, after, signal);
   }
 
   /** Positions are byte offsets, which say nothing of how many events lie between them. */

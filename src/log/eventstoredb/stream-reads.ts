@@ -13,6 +13,7 @@ export async function* readStream(
   let next = from;
   let count: number;
   do {
+    // In pages, since the newer client cannot cancel a read: one that is left runs to its end.
     count = 0;
     const page = { direction: 'forwards', fromRevision: BigInt(next), maxCount: BATCH_EVENTS } as const;
     for await (const batch of readPage(connection, stream, page)) {

@@ -12,7 +12,7 @@ export type FaultyCall = 'append' | 'read' | 'subscribe' | 'features';
 export class Faults extends EventEmitter<{ changed: []; end: []; silence: [] }> {
   /** Makes this a follower, which sends calls that need the leader to that port. */
   leaderPort: number | undefined;
-  /** Subscriptions and forward reads of `$all` send nothing past this position. */
+  /** Subscriptions send nothing past this position. */
   heldAfter: bigint | undefined;
   /** Milliseconds that a subscription takes over each checkpoint's worth of events. */
   scanDelay = 0;

@@ -2,8 +2,8 @@ import { randomUUID } from 'node:crypto';
 import { setTimeout } from 'node:timers/promises';
 import type { Database } from './database.js';
 import type { Node } from './node.js';
-import { lowerBound, recordedEventOf, textOf, type LogRecord } from './records.js';
-import { bytesOf, identifierOf, nameOf, streams } from './stubs.js';
+import { lowerBound, type LogRecord } from './records.js';
+import { identifierOf, nameOf, streams } from './stubs.js';
 
 type Options = streams.ReadReq.Options;
 
@@ -13,18 +13,10 @@ export type Step = LogRecord | streams.ReadResp | Promise<void> | 'wait';
 const { ReadResp } = streams;
 const SEARCH_WINDOW = 32;
 
+/** Links are never resolved. */
 export function stepsOf(node: Node, options: Options): Iterable<Step> {
   if (options.hasSubscription()) return subscribe(node, options);
-  return options.hasAll() ? readAll(node, options) : readStream(node.database, options);
-}
-
-/** A link's response holds its target too, unless that is gone. */
-export function resolveLink(database: Database, link: LogRecord): Buffer {
-  const [, revision, stream = ''] = /^(\d+)@(.*)$/s.exec(textOf(link)) ?? [];
-  const target = database.recordAt(stream, Number(revision));
-  const isLive = target && database.revisionOf(stream) !== Infinity && database.readStream(stream)?.includes(target);
-  const event = new ReadResp.ReadEvent().setLink(recordedEventOf(link)).setCommitPosition(String(link.position));
-  return bytesOf(new ReadResp().setEvent(isLive ? event.setEvent(recordedEventOf(target)) : event));
+  return options.hasAll() ? readAll(node.database, options) : readStream(node.database, options);
 }
 
 function* readStream(database: Database, options: Options): Iterable<Step> {
@@ -47,14 +39,13 @@ function* readStream(database: Database, options: Options): Iterable<Step> {
 }
 
 /** Forwards includes its starting position; backwards excludes it. */
-function* readAll({ database, faults }: Node, options: Options): Iterable<Step> {
+function* readAll(database: Database, options: Options): Iterable<Step> {
   const { records } = database;
   const matches = filterOf(options);
   const step = isBackwards(options) ? -1 : 1;
   let index = database.indexOf(startOf(database, options)) + Math.min(step, 0);
   for (let left = Number(options.getCount()); left > 0 && records[index]; index += step) {
     const record = records[index]!;
-    while (step > 0 && left > 1 && record.position > (faults.heldAfter ?? record.position)) yield 'wait';
     if (!matches(record)) continue;
     left--;
     yield record;

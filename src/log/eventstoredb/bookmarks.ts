@@ -1,5 +1,5 @@
 import { BEGINNING, type Bookmark, type LogEvent } from '../event-log.js';
-import { numbersOf, START, type Position } from '../position.js';
+import { numbersOf, START } from '../position.js';
 import { isInvalidArgument } from './client-errors.js';
 import type { ReadAllOptions } from './client.js';
 import type { Connection } from './connection.js';
@@ -8,29 +8,14 @@ import { BATCH_EVENTS } from './inbox.js';
 
 const PAGE_GROWTH = 16;
 
-/** Reads of `$all`. They go in pages, since the newer client cannot cancel a read: a page that is left runs out. */
-export class AllStream {
+/** Finds and checks bookmarks, with short reads of `$all`. */
+export class Bookmarks {
   readonly #connection: Connection;
   /** The last record that `head` saw and the head it found behind it, so that system events are scanned only once. */
   #scanned = { top: BEGINNING, head: BEGINNING };
 
   constructor(connection: Connection) {
     this.#connection = connection;
-  }
-
-  async *read(after: Position, through: Position): AsyncGenerator<readonly LogEvent[]> {
-    let reached = after;
-    while (reached < through) {
-      const from = reached;
-      const page = { direction: 'forwards', fromPosition: allPositionOf(from), maxCount: BATCH_EVENTS } as const;
-      for await (const batch of this.#page(page)) {
-        reached = batch.at(-1)?.position ?? reached;
-        const events = visibleEvents(between(batch, from, through));
-        if (events.length > 0) yield events;
-        if (reached >= through) return;
-      }
-      if (reached === from) throw this.#connection.unavailable(`it ends before position ${through}.`);
-    }
   }
 
   async head(signal?: AbortSignal): Promise<Bookmark> {
@@ -80,11 +65,6 @@ export class AllStream {
   #page(page: ReadAllOptions, signal?: AbortSignal): AsyncIterable<readonly LogEvent[]> {
     return this.#connection.read((client, options) => client.readAll({ ...options, ...page }), signal);
   }
-}
-
-function between(batch: readonly LogEvent[], after: Position, through: Position): readonly LogEvent[] {
-  const isInside = (event?: LogEvent): boolean => !!event && event.position > after && event.position <= through;
-  return isInside(batch[0]) && isInside(batch.at(-1)) ? batch : batch.filter(isInside);
 }
 
 function bookmarkOf(event: LogEvent | undefined): Bookmark {
