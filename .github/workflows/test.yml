@@ -1,0 +1,36 @@
+name: Test
+
+on:
+  push:
+    branches: [main]
+  pull_request:
+
+permissions:
+  contents: read
+
+jobs:
+  test:
+    name: Node ${{ matrix.node }} on KurrentDB and MongoDB
+    runs-on: ubuntu-latest
+    timeout-minutes: 30
+    strategy:
+      fail-fast: false
+      matrix:
+        node: [20, 24]
+    env:
+      MONGODB_TEST_COMMANDS: 1
+      MONGODB_URL: mongodb://127.0.0.1:27017/?replicaSet=rs0
+      EVENTSTOREDB_URL: esdb://127.0.0.1:2113?tls=false
+    steps:
+      - uses: actions/checkout@v4
+      - uses: actions/setup-node@v4
+        with:
+          node-version: ${{ matrix.node }}
+          cache: npm
+      - run: docker compose up --wait
+      - run: npm ci
+      - run: npm run typecheck
+      - run: npm run lint
+      - run: npm test
+      - if: failure()
+        run: docker compose logs --tail 200

@@ -1,0 +1,49 @@
+# For development: no TLS and no passwords, so the ports are bound to loopback.
+#
+#   docker compose up --wait
+#   store: mongodb://127.0.0.1:27017/shop?replicaSet=rs0
+#   log:   esdb://127.0.0.1:2113?tls=false
+name: indextable
+
+services:
+  kurrentdb:
+    image: kurrentplatform/kurrentdb:26.1.1
+    environment:
+      KURRENTDB_INSECURE: 'true'
+      KURRENTDB_CLUSTER_SIZE: '1'
+      KURRENTDB_RUN_PROJECTIONS: None
+    ports:
+      - 127.0.0.1:2113:2113
+    volumes:
+      - kurrentdb:/var/lib/kurrentdb
+    healthcheck:
+      test: [CMD, curl, --fail, --silent, 'http://127.0.0.1:2113/health/live']
+      interval: 2s
+      timeout: 5s
+      retries: 60
+
+  mongodb:
+    image: mongo:8.0
+    # The test suite injects faults through test commands.
+    command: [--replSet, rs0, --bind_ip_all, --setParameter, 'enableTestCommands=${MONGODB_TEST_COMMANDS:-0}']
+    ports:
+      - 127.0.0.1:27017:27017
+    volumes:
+      - mongodb:/data/db
+    healthcheck:
+      # The first check starts the replica set. Its member's address is right both in the container and on the host.
+      test:
+        - CMD
+        - mongosh
+        - --quiet
+        - --eval
+        - |
+          if (!db.hello().setName) rs.initiate({ _id: 'rs0', members: [{ _id: 0, host: '127.0.0.1:27017' }] });
+          quit(db.hello().isWritablePrimary ? 0 : 1);
+      interval: 5s
+      timeout: 15s
+      retries: 24
+
+volumes:
+  kurrentdb:
+  mongodb:
