@@ -6,5 +6,5 @@ export function sharedCall<Result>(work: () => Promise<Result>): () => Promise<R
     next = undefined;
     return work();
   };
-  return () => (next ??= running = running.then(start, start)) as Promise<Result>;
+  return () => (next ??= running = running.then(start, start));
 }

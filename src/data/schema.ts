@@ -6,7 +6,7 @@ export type Input<Of extends Schema> = StandardSchemaV1.InferInput<Of>;
 export type Output<Of extends Schema> = StandardSchemaV1.InferOutput<Of>;
 
 // Without these members, TypeScript widens a handler's `{ status: 'open' }` to `string`, and then refuses it.
-// eslint-disable-next-line @typescript-eslint/no-empty-object-type
+/* eslint-disable @typescript-eslint/no-empty-object-type */
 type Literal =
   '' | (string & {}) | 0 | (number & {}) | boolean | null | undefined | Date | readonly Literal[] | Literals | {};
 type Literals = { [field: string]: Literal };
