@@ -1,0 +1,33 @@
+import { createApp, type App, type AppDefinition, type AppOptions } from 'indextable';
+import { onTestFinished } from 'vitest';
+import { logs } from './logs.js';
+import { embedded, stores } from './stores.js';
+
+/** An app that is closed after the test. Unless told otherwise, it has a new embedded store and the built-in log. */
+export async function openApp<Commands>(
+  config: AppDefinition<Commands, unknown>,
+  options: AppOptions = {},
+): Promise<App<Commands>> {
+  const app = await createApp(config, { ...options, store: options.store ?? embedded.fresh() });
+  onTestFinished(() => app.close());
+  return app;
+}
+
+/** For `describe.for`: each store with the built-in log, and EventStoreDB with the embedded store. */
+export const setUps = [...stores.map((store) => ({ store, log: logs[0]! })), { store: embedded, log: logs[1]! }].map(
+  ({ store, log }) => ({
+    name: `${log.name} log, ${store.name} store`,
+    available: store.available,
+    /** Options that several apps can share. Call it inside a test. */
+    fresh: async () => ({ store: store.fresh(), log: await log.fresh() }),
+  }),
+);
+
+/** Query options: sees everything appended so far, however busy the machine is. */
+export const latest = { waitFor: 'latest', timeout: 60_000 } as const;
+
+export async function collect<Item>(items: AsyncIterable<Item>): Promise<Item[]> {
+  const all: Item[] = [];
+  for await (const item of items) all.push(item);
+  return all;
+}
