@@ -54,7 +54,7 @@ test('every read gives up on a server that does not answer', async () => {
 
 test('a range that the server ends early is an error, not a shorter range', async () => {
   const [server, log] = await serverAndLog();
-  server.faults.holdAfter(numbersOf((await append(log, 'note-1', newEvents(1))).position)[0]!);
+  server.faults.hold(numbersOf((await append(log, 'note-1', newEvents(1))).position)[0]!);
   const { position } = await append(log, 'note-1', newEvents(1));
   const batches = log.read(START, position) as AsyncGenerator<never>;
   await batches.next();

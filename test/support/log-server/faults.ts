@@ -12,10 +12,9 @@ export type FaultyCall = 'append' | 'read' | 'subscribe' | 'features';
 export class Faults extends EventEmitter<{ changed: []; end: []; silence: [] }> {
   /** Makes this a follower, which sends calls that need the leader to that port. */
   leaderPort: number | undefined;
-  /** Subscriptions send nothing past this position. */
-  heldAfter: bigint | undefined;
   /** Milliseconds that a subscription takes over each checkpoint's worth of events. */
   scanDelay = 0;
+  #held: { after: bigint; through: bigint } | undefined;
   readonly #planned = new Map<FaultyCall, { fault: Fault; times: number }[]>();
 
   constructor() {
@@ -28,8 +27,13 @@ export class Faults extends EventEmitter<{ changed: []; end: []; silence: [] }> 
     this.#planned.set(call, [...(this.#planned.get(call) ?? []), { fault, times }]);
   }
 
-  holdAfter(position: bigint): void {
-    this.heldAfter = position;
+  /** A subscription waits at each event after one position, up to and including another, until `clear`. */
+  hold(after: bigint, through = 2n ** 64n): void {
+    this.#held = { after, through };
+  }
+
+  holds(position: bigint): boolean {
+    return this.#held !== undefined && position > this.#held.after && position <= this.#held.through;
   }
 
   /** Open subscriptions end with an OK status. */
@@ -44,7 +48,7 @@ export class Faults extends EventEmitter<{ changed: []; end: []; silence: [] }> 
 
   clear(): void {
     this.#planned.clear();
-    this.leaderPort = this.heldAfter = undefined;
+    this.leaderPort = this.#held = undefined;
     this.scanDelay = 0;
     this.emit('changed');
   }

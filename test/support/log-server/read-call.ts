@@ -1,6 +1,6 @@
 import type { ServerWritableStream } from '@grpc/grpc-js';
 import { admit, type Node } from './node.js';
-import { stepsOf } from './reads.js';
+import { resolveLink, stepsOf } from './reads.js';
 import { bytesOf, type streams } from './stubs.js';
 
 /** Sends the steps of a read or subscription, no faster than the client takes them. */
@@ -30,7 +30,7 @@ export async function serveRead(node: Node, call: ServerWritableStream<streams.R
       else if (!('response' in step)) call.write(bytesOf(step));
       else {
         counts.eventsSent++;
-        call.write(step.response);
+        call.write(step.type === '$>' && options.getResolveLinks() ? resolveLink(database, step) : step.response);
       }
       while ((isSilent || call.writableNeedDrain) && !isEnded) await change();
     }

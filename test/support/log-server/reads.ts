@@ -2,8 +2,8 @@ import { randomUUID } from 'node:crypto';
 import { setTimeout } from 'node:timers/promises';
 import type { Database } from './database.js';
 import type { Node } from './node.js';
-import { lowerBound, type LogRecord } from './records.js';
-import { identifierOf, nameOf, streams } from './stubs.js';
+import { lowerBound, recordedEventOf, textOf, type LogRecord } from './records.js';
+import { bytesOf, identifierOf, nameOf, streams } from './stubs.js';
 
 type Options = streams.ReadReq.Options;
 
@@ -13,10 +13,18 @@ export type Step = LogRecord | streams.ReadResp | Promise<void> | 'wait';
 const { ReadResp } = streams;
 const SEARCH_WINDOW = 32;
 
-/** Links are never resolved. */
 export function stepsOf(node: Node, options: Options): Iterable<Step> {
   if (options.hasSubscription()) return subscribe(node, options);
   return options.hasAll() ? readAll(node.database, options) : readStream(node.database, options);
+}
+
+/** A link's response holds its target too, unless that is gone. */
+export function resolveLink(database: Database, link: LogRecord): Buffer {
+  const [, revision, stream = ''] = /^(\d+)@(.*)$/s.exec(textOf(link)) ?? [];
+  const target = database.recordAt(stream, Number(revision));
+  const isLive = target && database.revisionOf(stream) !== Infinity && database.readStream(stream)?.includes(target);
+  const event = new ReadResp.ReadEvent().setLink(recordedEventOf(link)).setCommitPosition(String(link.position));
+  return bytesOf(new ReadResp().setEvent(isLive ? event.setEvent(recordedEventOf(target)) : event));
 }
 
 function* readStream(database: Database, options: Options): Iterable<Step> {
@@ -69,7 +77,7 @@ function* subscribe({ database, faults }: Node, options: Options): Iterable<Step
       isLive = true;
       if (filter && scanned > 0) yield checkpointAt(next - 1n);
       yield new ReadResp().setCaughtUp(new ReadResp.CaughtUp());
-    } else if (!record || record.position > (faults.heldAfter ?? record.position)) {
+    } else if (!record || faults.holds(record.position)) {
       yield 'wait';
     } else {
       next = record.position + 1n;

@@ -49,9 +49,12 @@ export function toRecord(event: Proposed, stream: string, revision: number, posi
   return { id: event.id, stream, type: event.type, revision, position, created, response };
 }
 
-export function textOf({ response }: LogRecord): string {
-  const recorded = streams.ReadResp.deserializeBinary(response).getEvent()!.getEvent()!;
-  return Buffer.from(recorded.getData_asU8()).toString();
+export function recordedEventOf({ response }: LogRecord): streams.ReadResp.ReadEvent.RecordedEvent {
+  return streams.ReadResp.deserializeBinary(response).getEvent()!.getEvent()!;
+}
+
+export function textOf(record: LogRecord): string {
+  return Buffer.from(recordedEventOf(record).getData_asU8()).toString();
 }
 
 /** The index of the first item that is not before the sought one, in a sorted list. */
