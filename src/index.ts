@@ -18,6 +18,7 @@ export { defineEvents, type DecidedEvent, type EventOf, type RecordedEvent } fro
 export { versioned, type Versioned } from './events/versioned.js';
 export { limits } from './limits.js';
 export type { Position } from './log/position.js';
+export type { Advice, AdviceFlag, AdviseOptions, IndexAdvice, KeyDistribution } from './maintenance/advise/advice.js';
 export type { Difference, VerifyReport } from './maintenance/findings.js';
 export type { Imported } from './maintenance/importer.js';
 export type { ParkedEvent } from './maintenance/parked-events.js';

@@ -11,6 +11,8 @@ import { aborted, IndexTableError } from '../errors.js';
 import type { RecordedEvent } from '../events/define-events.js';
 import { toId } from '../events/names.js';
 import { readersOf } from '../events/readers-of.js';
+import type { Advice, AdviseOptions } from '../maintenance/advise/advice.js';
+import { advise, adviseOptions } from '../maintenance/advise/advise.js';
 import type { BuildOptions } from '../maintenance/build.js';
 import { Builder } from '../maintenance/builder.js';
 import { pause, resume } from '../maintenance/controls.js';
@@ -118,6 +120,13 @@ export class App<Commands = Record<string, unknown>> {
   verify(projection: Projection | string, options: VerifyOptions = {}): Promise<VerifyReport> {
     return this.#run('verify', options, { repair: optional(aBoolean), replay: optional(aBoolean) }, (signal) =>
       this.#parts.get(Verifier).verify(this.#own(projection), { ...options, signal }),
+    );
+  }
+
+  /** Measures indexes, or a candidate `field`, on your data, and flags those that an index table serves badly. */
+  advise(projection: Projection | string, options: AdviseOptions = {}): Promise<Advice> {
+    return this.#run('advise', options, adviseOptions, (signal) =>
+      advise(this.#parts.runtime, this.#own(projection), { ...options, signal }),
     );
   }
 

@@ -45,7 +45,7 @@ export async function readKeys(
 }
 
 /** A stored key's first parts, each of which ends in a space. */
-function startOf(key: string, parts: number): string {
+export function startOf(key: string, parts: number): string {
   return keepBytes(`${key.split(' ', parts).join(' ')} `, KEPT_KEY_BYTES);
 }
 
