@@ -88,7 +88,8 @@ export type IndexedRow<Row, Index> = Index extends { readonly copy: readonly (in
 
 type WholeKey<Parts> = Parts extends [infer Only] ? Only : Parts;
 
-type KeyArgument<Parts extends unknown[]> = Parts[0] | Leading<Parts>;
+type KeyArgument<Parts extends unknown[]> =
+  Parts[0] | (number extends Parts['length'] ? Readonly<Parts> : Leading<Parts>);
 
 type NextPart<Parts extends unknown[], Key> = Parts[Key extends readonly unknown[] ? Key['length'] : 1];
 
