@@ -17,4 +17,8 @@ export const limits = {
   liveQueries: 1_000,
   queuedCommands: 50_000,
   partitions: 256,
+  /** An HTTP request's body. */
+  bodyBytes: 1 * MiB,
+  /** The longest `timeout` of a lookup over HTTP. */
+  httpWaitMs: 60_000,
 } as const;

@@ -16,12 +16,19 @@ export function checkEventSize(what: string, data: string, metadata = ''): numbe
   return bytes;
 }
 
-function checkJson(what: string, value: unknown, depth: number): void {
+export function checkJson(what: string, value: unknown, depth: number): void {
   if (value === undefined || isScalar(value)) return;
   if (depth >= limits.nesting) throw new IndexTableError('too-large', `${what} nests deeper than ${limits.nesting}`);
   if (isList(value) || isRecord(value)) {
     for (const part of Object.values(value)) checkJson(what, part, depth + 1);
-  } else if (value instanceof Date || typeof (value as { toJSON?: unknown }).toJSON !== 'function') {
+  } else if (hasOwnJson(value)) {
+    checkJson(what, value.toJSON(), depth + 1);
+  } else {
     throw new IndexTableError('invalid-input', `${what} holds ${kindOf(value)}, which JSON cannot keep`);
   }
+}
+
+/** A date that gets this far is invalid, and would give null. */
+function hasOwnJson(value: unknown): value is { toJSON(): unknown } {
+  return !(value instanceof Date) && typeof (value as { toJSON?: unknown }).toJSON === 'function';
 }

@@ -3,7 +3,7 @@ import { IndexTableError, messageOf } from '../errors.js';
 import { partitionsOf, type Checkpoint } from '../generations/checkpoints.js';
 import { failureOf, generationFor, ownGeneration, type Failure, type Generation } from '../generations/generation.js';
 import { PARKED_KEYS } from '../generations/notes.js';
-import type { Position } from '../log/position.js';
+import { START, type Position } from '../log/position.js';
 import type { Projection } from '../projections/define-projection.js';
 import type { BuildProgress, View } from '../workers/member.js';
 import type { Runtime } from '../workers/runtime.js';
@@ -19,6 +19,8 @@ export interface ProjectionStatus {
   readonly generation: number | null;
   /** Every partition has come at least this far. */
   readonly position: Position | null;
+  /** How many events lie before that position, where the log can count them. */
+  readonly eventsPassed: number | null;
   /** In events, where the log can count them; and as the age of the oldest event that is waiting. */
   readonly lag: { readonly events: number | null; readonly seconds: number | null };
   readonly partitions: readonly { readonly position: Position; readonly owner: string | null }[];
@@ -32,6 +34,8 @@ export interface ProjectionStatus {
 export interface Status {
   /** True when there are no problems. */
   readonly ok: boolean;
+  /** True when every projection is built, and there are no problems but parked events. */
+  readonly ready: boolean;
   readonly problems: readonly string[];
   readonly store: string;
   readonly log: string;
@@ -59,18 +63,21 @@ export async function statusOf(runtime: Runtime, definitions: readonly Projectio
   const context = { runtime, view, head: head?.position ?? null, probe: fresh ? probe : undefined };
   const projections = await Promise.all(definitions.map((definition) => projectionStatusOf(context, definition)));
 
-  for (const { name, state, failure, parked } of projections) {
+  for (const { name, state, failure } of projections) {
     if (failure) problems.add(`Projection "${name}" has halted: ${failure.message}`);
     if (state === 'stalled') problems.add(`Projection "${name}" is behind and not moving. Is a worker running?`);
-    if (parked > 0) problems.add(`Projection "${name}" has ${parked} parked ${parked === 1 ? 'event' : 'events'}`);
   }
   for (const [task, message] of cluster.troubles) problems.add(`${task}: ${message}`);
   for (const { id, troubles } of view.alive) {
     if (id !== cluster.id) for (const trouble of troubles) problems.add(`Process ${id}, ${trouble}`);
   }
+  const ready = problems.size === 0 && projections.every(({ generation }) => generation !== null);
+  for (const { name, parked } of projections) {
+    if (parked > 0) problems.add(`Projection "${name}" has ${parked} parked ${parked === 1 ? 'event' : 'events'}`);
+  }
   const workers = view.alive.filter(({ role }) => role !== 'none').map(({ id }) => id);
   return {
-    ...{ ok: problems.size === 0, problems: [...problems], store: store.description, log: log.description },
+    ...{ ok: problems.size === 0, ready, problems: [...problems], store: store.description, log: log.description },
     ...{ head: context.head, workers, projections },
   };
 }
@@ -112,6 +119,7 @@ async function projectionStatusOf(context: Context, projection: Projection): Pro
     state: stateOf(),
     generation: generation?.number ?? null,
     position: slowest?.position ?? null,
+    eventsPassed: (slowest && runtime.log.distance(START, slowest.position)) ?? null,
     lag,
     partitions: checkpoints.map(({ position, owner }) => ({ position, owner })),
     parked: (notes && (await probe?.('store', notes.count(PARKED_KEYS)))) ?? 0,

@@ -1,0 +1,112 @@
+import type { FastifyReply } from 'fastify';
+import { aWholeNumber, checkOptions, expectation, optional, type Expectation } from '../../data/check-options.js';
+import type { JsonSchema } from '../../data/json-schema.js';
+import { limits } from '../../limits.js';
+import type { ParkedEvent } from '../../maintenance/parked-events.js';
+import type { Projection } from '../../projections/define-projection.js';
+import { parseInteger } from '../../queries/text-query.js';
+import { whileConnected, type Context, type Operation } from '../operation.js';
+import { toSafeJson } from '../safe-json.js';
+import { boolean, integer, list, object, text } from '../schemas.js';
+import { limit } from './lookup-parameters.js';
+import { parkedEvent, projectionStatus, verifyReport } from './status-schemas.js';
+
+const PARKED_LISTED = 100;
+
+interface Options {
+  readonly id?: string;
+  readonly repair?: boolean;
+  readonly replay?: boolean;
+  readonly index?: string;
+  readonly field?: string;
+}
+
+/** What an operator does to a projection. All but the list of parked events needs `admin`. */
+export function controlOperations({ app, schemas, closing }: Context, projection: Projection): Operation[] {
+  const { name } = projection;
+  const parked = app.parked(projection);
+  const state = schemas.add('ProjectionStatus', projectionStatus);
+  const report = schemas.add('VerifyReport', verifyReport);
+  const stillParked = object({ parked: integer });
+  const stateAfter = async (work: Promise<void>): Promise<unknown> => {
+    await work;
+    return (await app.status()).projections.find((each) => each.name === name);
+  };
+  const untilUnwanted = (reply: FastifyReply): AbortSignal => AbortSignal.any([closing, whileConnected(reply)]);
+
+  const control = (
+    [verb, summary]: [string, string],
+    answer: JsonSchema,
+    run: (options: Options, reply: FastifyReply) => Promise<unknown>,
+    body?: JsonSchema,
+  ): Operation => ({
+    id: `${name}.${verb.replace('/', '.')}`,
+    method: 'POST',
+    path: `/projections/${name}/${verb}`,
+    summary: `${name}: ${summary}`,
+    access: 'admin',
+    body,
+    answer,
+    async handle({ body: options = {} }, reply) {
+      checkOptions('The body', options, expectationsOf(body), 'invalid-input');
+      return toSafeJson(await run(options as Options, reply), reply);
+    },
+  });
+
+  return [
+    control(['rebuild', 'replay the log into new tables, and answer once they serve'], state, () =>
+      stateAfter(app.rebuild(projection, { signal: closing })),
+    ),
+    control(['rebuild/cancel', 'stop a rebuild'], object({ cancelled: boolean }), async () => {
+      return { cancelled: await app.cancelRebuild(projection) };
+    }),
+    control(['pause', 'stop its workers in every process'], state, () => stateAfter(app.pause(projection))),
+    control(['resume', 'end a pause, or try again after a halt'], state, () => stateAfter(app.resume(projection))),
+    control(
+      ['verify', 'compare indexes with rows, and rows with the log'],
+      report,
+      (options, reply) => app.verify(projection, { ...options, signal: untilUnwanted(reply) }),
+      object({ repair: boolean, replay: boolean }, []),
+    ),
+    control(
+      ['parked/retry', "run a row's parked events again, or every row's"],
+      stillParked,
+      ({ id }) => parked.retry(id),
+      object({ id: text }, []),
+    ),
+    control(
+      ['parked/discard', 'give up for good on the event that a row is stuck at'],
+      stillParked,
+      ({ id }) => parked.discard(id as string),
+      object({ id: text }),
+    ),
+    {
+      id: `${name}.parked`,
+      method: 'GET',
+      path: `/projections/${name}/parked`,
+      summary: `${name}: the first of its parked events`,
+      query: { limit },
+      answer: object({ items: list(parkedEvent), more: boolean }),
+      handle: async ({ query }, reply) => toSafeJson(await firstOf(parked.list(), query as { limit?: string }), reply),
+    },
+  ];
+}
+
+function expectationsOf({ properties = {}, required = [] }: JsonSchema = {}): Record<string, Expectation> {
+  const expectations = Object.entries(properties).map(([field, { type }]) => {
+    const ofType = expectation(`a ${String(type)}`, (value) => typeof value === type);
+    return [field, (required as string[]).includes(field) ? ofType : optional(ofType)] as const;
+  });
+  return Object.fromEntries(expectations);
+}
+
+async function firstOf(events: AsyncIterable<ParkedEvent>, query: { limit?: string }): Promise<object> {
+  const most = query.limit === undefined ? PARKED_LISTED : parseInteger('limit', query.limit);
+  checkOptions('The URL', { limit: most }, { limit: aWholeNumber(1, limits.pageSize) }, 'invalid-input');
+  const items: ParkedEvent[] = [];
+  for await (const event of events) {
+    if (items.length === most) return { items, more: true };
+    items.push(event);
+  }
+  return { items, more: false };
+}

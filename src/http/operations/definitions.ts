@@ -1,0 +1,64 @@
+import { jsonSchemaOf, type JsonSchema } from '../../data/json-schema.js';
+import type { Projection } from '../../projections/define-projection.js';
+import type { IndexLayout } from '../../projections/index-definition.js';
+import { partsOf, type IndexPart } from '../../queries/text-query.js';
+import type { Context, Operation } from '../operation.js';
+import { anyObject, boolean, integer, list, object } from '../schemas.js';
+
+export interface IndexOutline extends IndexLayout {
+  readonly unique: boolean;
+  /** The fields of the key, then those of the sort. */
+  readonly parts: readonly IndexPart[];
+}
+
+export interface ProjectionOutline extends Pick<Projection, 'name' | 'version' | 'inline' | 'partitions' | 'onError'> {
+  readonly row: JsonSchema | null;
+  readonly indexes: readonly IndexOutline[];
+}
+
+export interface CommandOutline {
+  readonly name: string;
+  readonly aggregate: string;
+  readonly input: JsonSchema | null;
+}
+
+/** The app's definition, as data. */
+export interface Definitions {
+  readonly admin: boolean;
+  readonly commands: readonly CommandOutline[];
+  readonly projections: readonly ProjectionOutline[];
+}
+
+/** What the console reads, besides the status. */
+export function definitionOperations({ app, admin, metrics }: Context): Operation[] {
+  const commands = app.definition.aggregates.flatMap(({ name: aggregate, commands }) =>
+    commands.map(({ name, input }) => ({ name, aggregate, input: jsonSchemaOf(input, 'input') ?? null })),
+  );
+  const definitions: Definitions = { admin, commands, projections: app.definition.projections.map(outlineOf) };
+  return [
+    {
+      id: 'definitions',
+      method: 'GET',
+      path: '/definitions',
+      summary: 'The commands, projections and indexes',
+      answer: object({ admin: boolean, commands: list(anyObject), projections: list(anyObject) }),
+      handle: () => definitions,
+    },
+    {
+      id: 'throughput',
+      method: 'GET',
+      path: '/throughput',
+      summary: 'The events that this process has projected so far, by projection',
+      answer: { type: 'object', additionalProperties: integer },
+      handle: () => metrics.eventsProjected(),
+    },
+  ];
+}
+
+function outlineOf(projection: Projection): ProjectionOutline {
+  const { name, version, inline, partitions, onError } = projection;
+  const indexes = [...projection.indexes.values()].map((index) => {
+    return { ...index.layout, unique: index.unique, parts: partsOf(projection, index) };
+  });
+  return { name, version, inline, partitions, onError, row: jsonSchemaOf(projection.row, 'output') ?? null, indexes };
+}
