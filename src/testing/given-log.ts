@@ -1,0 +1,54 @@
+import assert from 'node:assert/strict';
+import { defineApp } from '../app/define-app.js';
+import { unknownName } from '../data/check-options.js';
+import { fieldOf, type Scalar } from '../data/plain-data.js';
+import type { PortableEvent } from '../maintenance/portable-event.js';
+import type { Projection } from '../projections/define-projection.js';
+import type { TableQueries } from '../queries/query-types.js';
+import { createTestApp } from './test-app.js';
+
+export interface ProjectionScenario<Row, Indexes> {
+  /** The whole fact table, by id. */
+  thenRows(expected: Readonly<Record<string, Row>>): Promise<void>;
+  /** The ids that a key finds, in the index's order. */
+  thenLookup(index: keyof Indexes & string, key: Scalar | readonly Scalar[], ids: readonly string[]): Promise<void>;
+}
+
+const PATIENTLY = { waitFor: 'latest', timeout: 60_000 };
+
+/** Tests a projection on some events, through a real store. */
+export function givenLog<Row, Indexes>(
+  projection: Projection<Row, Indexes>,
+  events: readonly PortableEvent[],
+): ProjectionScenario<Row, Indexes> {
+  return {
+    thenRows: (expected) =>
+      withTable(projection, events, async (table) => {
+        const rows: [string, unknown][] = [];
+        for await (const { id, row } of table.scan(PATIENTLY)) rows.push([id, row]);
+        assert.deepEqual(Object.fromEntries(rows), expected);
+      }),
+    thenLookup: (name, key, expected) =>
+      withTable(projection, events, async (table) => {
+        const index = fieldOf(table.index, name);
+        if (!index) throw unknownName(`Projection "${projection.name}"`, 'index', name, projection.indexes.keys());
+        const ids: string[] = [];
+        for await (const { id } of index.iterate(key, PATIENTLY)) ids.push(id);
+        assert.deepEqual(ids, expected);
+      }),
+  };
+}
+
+async function withTable(
+  projection: Projection,
+  events: readonly PortableEvent[],
+  check: (table: TableQueries) => Promise<void>,
+): Promise<void> {
+  const app = await createTestApp(defineApp({ projections: [projection] }));
+  try {
+    await app.import(events);
+    await check(app.query(projection));
+  } finally {
+    await app.close();
+  }
+}
