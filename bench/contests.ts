@@ -1,0 +1,32 @@
+import { loneCommands, manyCommands, visibility } from './goals/commands.js';
+import { httpLookups, loneLookups, manyLookups } from './goals/lookups.js';
+import { catchUp, largeRebuild, rebuild, rebuildFromEventStore, smallRebuild } from './goals/projecting.js';
+import type { Contest } from './support/trial.js';
+import { costs } from './width/costs.js';
+import { shapes } from './width/shapes.js';
+
+export const groups: Record<string, Contest[]> = {
+  goals: [
+    rebuild,
+    smallRebuild,
+    catchUp,
+    manyCommands,
+    loneCommands,
+    manyLookups,
+    loneLookups,
+    httpLookups,
+    visibility,
+    rebuildFromEventStore,
+  ],
+  large: [largeRebuild],
+  shapes,
+  costs,
+};
+
+export const contests = Object.values(groups).flat();
+
+export const OURS = 'indextable';
+
+export function contendersOf({ ours, rivals, beside }: Contest): Contest['rivals'] {
+  return { [OURS]: ours, ...rivals, ...beside };
+}

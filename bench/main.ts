@@ -1,0 +1,54 @@
+import { cpus } from 'node:os';
+import { parseArgs } from 'node:util';
+import { startReplicaSet, withDatabase } from '../test/support/mongodb-servers.js';
+import { contests, groups, OURS } from './contests.js';
+import { runContest, type Result } from './run-contest.js';
+import { withDb } from './support/trial.js';
+import { timeFeatures } from './width/features.js';
+
+// npm run bench -- [--runs 3] [goals | large | shapes | costs | features | the name of one row]...
+
+const { values, positionals } = parseArgs({
+  allowPositionals: true,
+  options: { runs: { type: 'string', default: '3' } },
+});
+const wanted = positionals.length > 0 ? positionals : ['goals'];
+const chosen = wanted.flatMap((name) => {
+  const found = name === 'features' ? [] : (groups[name] ?? contests.find((contest) => contest.name === name));
+  if (found) return found;
+  throw new Error(
+    `Choose from: ${[...Object.keys(groups), 'features', ...contests.map((each) => each.name)].join(', ')}`,
+  );
+});
+
+const server = process.env.MONGODB_URL ? undefined : await startReplicaSet(1, { cacheGB: 4 });
+try {
+  const url = withDatabase(process.env.MONGODB_URL ?? server!.url, 'bench_indextable');
+  const { version } = await withDb(url, (db) => db.admin().serverInfo());
+  const results: Result[] = [];
+  for (const contest of chosen) results.push(await runContest(contest, url, Number(values.runs)));
+  console.log(`\n${cpus().length} × ${cpus()[0]?.model}, Node ${process.version}, MongoDB ${version}\n`);
+  if (results.length > 0)
+    console.log(
+      [
+        '| Work | indextable | Against | Ratio | Floor | Goal |',
+        '|---|---|---|---|---|---|',
+        ...results.map(lineOf),
+      ].join('\n'),
+    );
+  if (wanted.includes('features')) await timeFeatures(url);
+} finally {
+  await server?.stop();
+}
+
+function lineOf({ contest: { title, unit, floor, goal }, medians, note, ratio }: Result): string {
+  const amount = (value: number) => value.toLocaleString('en', { maximumSignificantDigits: 3 });
+  const others = Object.entries(medians).flatMap(([name, value]) => (name === OURS ? [] : `${name}: ${amount(value)}`));
+  const verdict = (target?: number) => {
+    if (target === undefined || ratio === undefined) return '';
+    return `${target}× ${(unit === 'ms' ? ratio <= target : ratio >= target) ? 'met' : 'missed'}`;
+  };
+  const ours = `${amount(medians[OURS]!)} ${unit}${note ? `, ${note}` : ''}`;
+  const compared = ratio === undefined ? '' : `${ratio.toFixed(2)}×${unit === 'ms' ? ' as long' : ''}`;
+  return `| ${[title, ours, others.join('; '), compared, verdict(floor), verdict(goal)].join(' | ')} |`;
+}

@@ -1,0 +1,22 @@
+import { defineApp, defineProjection, type AppDefinition, type Projection } from 'indextable';
+import { orders } from '../../examples/shop/orders.js';
+import { users } from '../../examples/shop/users.js';
+
+/** A projection of the shop, with other indexes or options. */
+export function variantOf(
+  { name, version, events, categories, row, handlers }: Projection,
+  options: object,
+): Projection {
+  const on = Object.fromEntries(handlers);
+  return defineProjection({ name, version, events, category: categories, row, on, ...options } as never);
+}
+
+export const byEmail = { key: 'email', caseless: true, unique: true };
+
+/** The shop's real schemas and handlers, with keys-only indexes. */
+export const standardTables: AppDefinition = defineApp({
+  projections: [
+    variantOf(users, { indexes: { byEmail, byCity: { key: 'city' } } }),
+    variantOf(orders, { indexes: { byCustomer: { key: 'customerId' } } }),
+  ],
+});

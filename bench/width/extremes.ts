@@ -1,0 +1,75 @@
+import { execFile } from 'node:child_process';
+import { join } from 'node:path';
+import { setTimeout } from 'node:timers/promises';
+import { promisify } from 'node:util';
+import { defineApp, type App, type PortableEvent } from 'indextable';
+import shop from '../../examples/shop/indextable.config.js';
+import { order } from '../../examples/shop/orders.js';
+import { caughtUp, dropDatabase, fillLog, median, secondsOf, withApp } from '../support/trial.js';
+
+async function medianMs(times: number, work: () => Promise<unknown>): Promise<string> {
+  const seconds = [];
+  for (let done = 0; done < times; done++) seconds.push(await secondsOf(work));
+  return `${(1_000 * median(seconds)).toPrecision(2)} ms`;
+}
+
+const placed = (id: string, at = 0): PortableEvent => ({
+  stream: `order-${id}`,
+  type: 'OrderPlaced',
+  data: { customerId: 'u7', total: 1, placedAt: new Date(at).toISOString() },
+});
+
+function* generate(count: number, make: (at: number) => PortableEvent): Generator<PortableEvent> {
+  for (let at = 0; at < count; at++) yield make(at);
+}
+
+/** One very common key, one very long stream, doing nothing at all, and asking for help. */
+export async function timeExtremes(url: string, folder: string): Promise<void> {
+  console.log('\n| Case | Result |\n|---|---|');
+  const print = (name: string, result: string) => console.log(`| ${name} | ${result} |`);
+
+  for (const [name, store] of Object.entries({ MongoDB: url, embedded: join(folder, 'idle') })) {
+    await dropDatabase(url);
+    await withApp(shop, { store }, async () => {
+      await setTimeout(10_000);
+      const before = process.cpuUsage();
+      const seconds = await secondsOf(() => setTimeout(20_000));
+      const { user, system } = process.cpuUsage(before);
+      print(`An idle app, ${name}`, `${((user + system) / 1e4 / seconds).toFixed(2)}% of a core`);
+    });
+  }
+
+  const node = (...args: string[]) => medianMs(21, () => promisify(execFile)(process.execPath, args));
+  const cli = new URL('../../dist/cli/main.js', import.meta.url).pathname;
+  print('`indextable --help`', `${await node(cli, '--help')}; \`node -e 0\` ${await node('-e', '0')}`);
+
+  await dropDatabase(url);
+  await fillLog(
+    { store: url },
+    generate(500_000, (at) => placed(`o${at}`, at)),
+  );
+  await withApp(shop, { store: url }, async (app) => {
+    await caughtUp(app);
+    const index = app.query('orders').index.byCustomer!;
+    const { cursor } = await index.list('u7', { from: new Date(499_800) });
+    const [first, last] = [
+      await medianMs(101, () => index.list('u7')),
+      await medianMs(101, () => index.list('u7', { cursor })),
+    ];
+    print('A page of one customer’s 500,000 orders', `the first ${first}, the last ${last}`);
+  });
+
+  await dropDatabase(url);
+  const changed = { stream: 'order-long', type: 'OrderChanged', data: { status: 'paid', total: 1 } };
+  await fillLog({ store: url }, [placed('short'), placed('long'), ...generate(100_000, () => changed)]);
+  const change = (app: App, orderId: string) => () => app.dispatch('ChangeOrder', { orderId, ...changed.data });
+  const withSnapshots = defineApp({ aggregates: [{ ...order, snapshotVersion: 1 }] });
+  for (const name of ['with no snapshot', 'from a snapshot']) {
+    await withApp(withSnapshots, { store: url }, async (app) => {
+      const warm = await medianMs(201, change(app, 'short'));
+      const cold = await medianMs(1, change(app, 'long'));
+      const result = `the first ${cold}, then ${await medianMs(201, change(app, 'long'))}; on a short stream ${warm}`;
+      print(`A command on a stream of 100,000 events, ${name}`, result);
+    });
+  }
+}
