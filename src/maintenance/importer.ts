@@ -2,14 +2,11 @@ import { LRUCache } from 'lru-cache';
 import pMap from 'p-map';
 import type { Aggregate } from '../commands/define-aggregate.js';
 import type { Duplicate, Duplicates, UniqueRules } from '../commands/unique-rules.js';
-import { fieldOf } from '../data/plain-data.js';
-import type { Schema } from '../data/schema.js';
 import { IndexTableError } from '../errors.js';
-import { readersOf } from '../events/readers-of.js';
 import type { EventLog, NewEvent } from '../log/event-log.js';
 import { START, type Position } from '../log/position.js';
 import type { Projection } from '../projections/define-projection.js';
-import { checkEvent, type CheckedEvent, type PortableEvent } from './portable-event.js';
+import { eventChecker, type CheckedEvent, type PortableEvent } from './portable-event.js';
 
 const BATCH_BYTES = 900 * 1024;
 const STREAMS_AT_ONCE = 512;
@@ -40,15 +37,11 @@ export class Importer {
     readonly projections: readonly Projection[],
   ) {}
 
-  /** Throws what `import` would for this event, and writes nothing. */
-  check(label: string, event: PortableEvent, { unchecked }: ImportOptions = {}): CheckedEvent {
-    return checkEvent(label, event, (stream, type) => (unchecked ? [] : this.schemasOf(stream, type)));
-  }
-
   async import(
     events: Iterable<PortableEvent> | AsyncIterable<PortableEvent>,
     options: ImportOptions,
   ): Promise<Imported> {
+    const check = eventChecker(this, options.unchecked);
     const before = (await this.log.head()).position;
     const storedIds = this.storedIds(before);
     const duplicates: Duplicates = new Map();
@@ -67,7 +60,7 @@ export class Importer {
     let [batch, bytes, number]: [CheckedEvent[], number, number] = [[], 0, 0];
     try {
       for await (const given of events) {
-        const checked = this.check(`Event ${++number}`, given, options);
+        const checked = check(`Event ${++number}`, given);
         batch.push(checked);
         if ((bytes += checked.bytes) < BATCH_BYTES) continue;
         await writing;
@@ -79,10 +72,6 @@ export class Importer {
     }
     await write(batch);
     return { ...result, duplicates: [...duplicates.values()] };
-  }
-
-  private schemasOf(stream: string, type: string): Schema[] {
-    return readersOf(this, stream).flatMap((events) => fieldOf(events, type) ?? []);
   }
 
   private async append(batch: readonly CheckedEvent[]): Promise<Position> {

@@ -1,10 +1,11 @@
 import { randomUUID } from 'node:crypto';
 import { v5 as uuidOfName } from 'uuid';
 import { anObject, anything, aWholeNumber, checkOptions, expectation, optional } from '../data/check-options.js';
-import { isRecord, isScalar } from '../data/plain-data.js';
+import { fieldOf, isRecord, isScalar } from '../data/plain-data.js';
 import type { Schema } from '../data/schema.js';
 import { IndexTableError, messageOf } from '../errors.js';
 import { checkName } from '../events/names.js';
+import { readersOf, type Readers } from '../events/readers-of.js';
 import { checkEventSize, toJson } from '../events/to-json.js';
 import { currentVersionOf, parseVersion } from '../events/versioned.js';
 import type { Metadata, NewEvent } from '../log/event-log.js';
@@ -51,8 +52,17 @@ const expected = {
   version: optional(aWholeNumber(1)),
 };
 
-/** Throws `invalid-input` or `too-large`, naming the event by `label`. `schemasOf` gives the schemas that will read it. */
-export function checkEvent(
+/** The check throws `invalid-input` or `too-large`, naming the event by `label`. */
+export function eventChecker(
+  readers: Readers,
+  unchecked = false,
+): (label: string, given: PortableEvent) => CheckedEvent {
+  const schemasOf = (stream: string, type: string): Schema[] =>
+    unchecked ? [] : readersOf(readers, stream).flatMap((events) => fieldOf(events, type) ?? []);
+  return (label, given) => checkEvent(label, given, schemasOf);
+}
+
+function checkEvent(
   label: string,
   given: PortableEvent,
   schemasOf: (stream: string, type: string) => readonly Schema[],

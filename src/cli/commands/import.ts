@@ -1,0 +1,62 @@
+import { counted, formatCount } from '../../data/wording.js';
+import type { Imported } from '../../maintenance/importer.js';
+import { eventChecker, type PortableEvent } from '../../maintenance/portable-event.js';
+import { InputFile } from '../input/input-file.js';
+import { parseJson } from '../input/parse-json.js';
+import { readLines } from '../input/read-lines.js';
+import { loadConfig } from '../load-config.js';
+import type { CommonOptions } from '../options.js';
+import { duplicateLines } from '../output/duplicates.js';
+import { withProgress, type Step } from '../output/progress.js';
+import type { Terminal } from '../output/terminal.js';
+import { withApp } from '../with-app.js';
+
+interface Options extends CommonOptions {
+  readonly unchecked?: boolean;
+  readonly dryRun?: boolean;
+}
+
+export async function importEvents(terminal: Terminal, file: string, options: Options): Promise<void> {
+  const config = await loadConfig(options.config);
+  const check = eventChecker(config.definition, options.unchecked);
+  const input = await InputFile.open(file, terminal.io);
+  try {
+    let total = 0;
+    await withProgress(terminal, async (report) => {
+      for await (const { number, text } of readLines(input.read())) {
+        check(`Line ${number}`, parseJson(`Line ${number}`, text) as PortableEvent);
+        report({ label: 'Checking', done: ++total });
+      }
+    });
+    if (options.dryRun) {
+      return await terminal.show({ checked: total }, () => `Checked ${counted(total, 'event')}. Nothing was written.`);
+    }
+    const imported = await withApp(
+      terminal,
+      options,
+      // Each event has just been checked against its schema.
+      (app, signal) =>
+        withProgress(terminal, (report) => app.import(eventsOf(input, total, report), { unchecked: true, signal })),
+      { config },
+    );
+    await terminal.show(imported, () => summaryOf(imported));
+  } finally {
+    await input.close();
+  }
+}
+
+/** An event without an id gets the same one whenever this input is imported, so that a second run skips it. */
+async function* eventsOf(input: InputFile, total: number, report: (step: Step) => void): AsyncGenerator<PortableEvent> {
+  const hash = input.hash();
+  let done = 0;
+  for await (const { number, text } of readLines(input.readAgain())) {
+    const event = JSON.parse(text) as PortableEvent;
+    yield { ...event, id: event.id ?? `${hash}:${number}` };
+    report({ label: 'Importing', done: ++done, total });
+  }
+}
+
+function summaryOf({ count, skipped, duplicates }: Imported): string[] {
+  const rest = skipped > 0 ? `, and skipped ${formatCount(skipped)} that the log already had` : '';
+  return [`Imported ${counted(count, 'event')}${rest}.`, ...duplicateLines(duplicates)];
+}

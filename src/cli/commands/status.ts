@@ -1,0 +1,40 @@
+import { counted, formatCount } from '../../data/wording.js';
+import type { ProjectionStatus, Status } from '../../maintenance/status.js';
+import { EXIT, type ExitCode } from '../exit-codes.js';
+import type { CommonOptions } from '../options.js';
+import { printable } from '../output/printable.js';
+import { table } from '../output/table.js';
+import type { Terminal } from '../output/terminal.js';
+import { withApp } from '../with-app.js';
+
+export async function status(terminal: Terminal, options: CommonOptions): Promise<ExitCode> {
+  const found = await withApp(terminal, options, (app) => app.status());
+  await terminal.show(found, () => linesOf(found));
+  return found.ok ? EXIT.ok : EXIT.no;
+}
+
+function linesOf({ store, log, workers, projections, problems }: Status): string[] {
+  const rows = projections.map((each) => [
+    ...[each.name, each.state, each.generation ?? undefined, lagOf(each), each.parked, rebuildOf(each)],
+  ]);
+  return [
+    `store    ${store}`,
+    `log      ${log}`,
+    `workers  ${workers.length || 'none. "indextable serve" and "indextable worker" each run one'}`,
+    '',
+    table(['projection', 'state', 'generation', 'lag', 'parked', 'rebuild'], rows),
+    ...problems.map((problem) => `\n${printable(problem)}`),
+  ];
+}
+
+function lagOf({ lag: { events, seconds } }: ProjectionStatus): string | undefined {
+  if (events === 0) return 'none';
+  const parts = [events !== null && counted(events, 'event'), seconds !== null && `${formatCount(seconds)} s`];
+  return parts.filter(Boolean).join(', ') || undefined;
+}
+
+function rebuildOf({ rebuild }: ProjectionStatus): string | undefined {
+  if (!rebuild) return undefined;
+  const total = rebuild.totalEvents === null ? '' : ` of ${formatCount(rebuild.totalEvents)}`;
+  return `${rebuild.phase}, ${formatCount(rebuild.events)}${total} events`;
+}

@@ -1,0 +1,34 @@
+import type { App } from '../app/app.js';
+import type { AppOptions } from '../app/app-options.js';
+import { createApp } from '../app/create-app.js';
+import { loadConfig, type Config } from './load-config.js';
+import type { CommonOptions } from './options.js';
+import type { Terminal } from './output/terminal.js';
+
+export interface Opening extends Pick<AppOptions, 'workers'> {
+  /** In place of the file's, where the command has already loaded it. */
+  readonly config?: Config;
+}
+
+/** Opens the app for the length of one command. Unless told otherwise, it takes no work from the workers. */
+export async function withApp<Result>(
+  terminal: Terminal,
+  options: CommonOptions,
+  work: (app: App, signal: AbortSignal) => Promise<Result>,
+  { config, workers = false }: Opening = {},
+): Promise<Result> {
+  const { definition, services } = config ?? (await loadConfig(options.config));
+  // A variable that is set to nothing counts as not set.
+  const places = { store: options.store || undefined, log: options.log || undefined };
+  const app = (await createApp(definition, { ...places, services, workers })) as App;
+  try {
+    return await work(app, terminal.io.interruption());
+  } finally {
+    await app.close();
+  }
+}
+
+/** The named projections or, without names, all of them. */
+export function namesOr(app: App, names: readonly string[]): readonly string[] {
+  return names.length > 0 ? names : app.definition.projections.map(({ name }) => name);
+}
