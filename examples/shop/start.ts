@@ -1,0 +1,36 @@
+// `npm start`: the shop with sample data, served with its console.
+import { once } from 'node:events';
+import { createApp } from 'indextable';
+import { serve } from 'indextable/http';
+import { fillShop } from './fill-shop.js';
+import config from './indextable.config.js';
+import { sampleData } from './sample-data.js';
+
+const { INDEXTABLE_STORE: store, INDEXTABLE_LOG: log, INDEXTABLE_PORT: port } = process.env;
+const stopping = Promise.race([once(process, 'SIGINT'), once(process, 'SIGTERM')]);
+
+const app = await createApp(config, { store: store || undefined, log: log || undefined });
+try {
+  const data = sampleData();
+  await fillShop(app, data);
+  const server = await serve(app, { port: Number(port || 3000), admin: true });
+  console.log(`The shop has ${data.users.length} sample users and ${data.orders.length} orders.
+Its console is at ${server.url}. Ctrl-C stops it.
+
+Look something up:
+  curl '${server.url}/projections/users/indexes/byEmail?key=ADA@example.com'
+  curl '${server.url}/projections/users/indexes/byCity?key=London&limit=5'
+  curl '${server.url}/projections/orders/indexes/byCustomer?key=u1&order=desc'
+  npx indextable query users byCity London --config examples/shop/indextable.config.ts
+
+Change Ada's email, and find her by it:
+  curl ${server.url}/commands/ChangeEmail -H 'content-type: application/json' -d '{"userId":"u1","email":"ada@new.example.com"}'
+  curl '${server.url}/projections/users/indexes/byEmail?key=ada@new.example.com&waitFor=latest'`);
+  await stopping;
+  await server.close();
+} catch (error) {
+  console.error(error instanceof Error ? error.message : error);
+  process.exitCode = 1;
+} finally {
+  await app.close();
+}
