@@ -4,7 +4,8 @@ import { unknownName } from '../data/check-options.js';
 import { IndexTableError } from '../errors.js';
 import { toJson } from '../events/to-json.js';
 import { limits } from '../limits.js';
-import type { EventLog } from '../log/event-log.js';
+import type { EventLog, Metadata } from '../log/event-log.js';
+import { traceCommand } from '../tracing.js';
 import type { Aggregate, Command } from './define-aggregate.js';
 import { checkDispatchOptions, metadataOf, type Dispatched, type DispatchOptions } from './dispatch-options.js';
 import type { Executor } from './executor.js';
@@ -40,7 +41,7 @@ export class Dispatcher {
     const route = this.routes.get(name);
     if (!route) throw unknownName('dispatch', 'command', name, this.routes.keys());
     const startedAt = performance.now();
-    const running = this.run(route, input, options);
+    const running = traceCommand(name, (cause) => this.run(route, input, options, cause));
     this.pending.add(running);
     try {
       const result = await running;
@@ -59,12 +60,18 @@ export class Dispatcher {
     await Promise.allSettled(this.pending);
   }
 
-  private async run({ aggregate, command }: Route, given: unknown, options?: DispatchOptions): Promise<Dispatched> {
+  private async run(
+    { aggregate, command }: Route,
+    given: unknown,
+    options?: DispatchOptions,
+    cause?: Metadata,
+  ): Promise<Dispatched> {
     if (this.pending.size >= limits.queuedCommands) {
       throw new IndexTableError('overloaded', `${limits.queuedCommands} commands are already waiting`);
     }
     if (options !== undefined) checkDispatchOptions(options);
-    const fields = options && metadataOf(options);
+    const own = options && metadataOf(options);
+    const fields = cause ? { ...own, ...cause } : own;
     const metadata = fields && toJson('The metadata', fields);
     const { input, stream } = await parseInput(aggregate, command, given);
     const idempotencyKey = options?.idempotencyKey;

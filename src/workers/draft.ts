@@ -5,11 +5,13 @@ import type { LogEvent } from '../log/event-log.js';
 import { diffEntries, emptyDiff } from '../projections/diff.js';
 import { isStored, toRowItem, type RowState } from '../projections/row-state.js';
 import type { Writes } from '../store/store.js';
+import { Causes } from '../tracing.js';
 
 /** The net effect of some events. However often a row changes within them, it is written once. */
 export class Draft {
   readonly rows = new Map<string, { readonly before: RowState; after: RowState }>();
   readonly notes: NoteChanges = new Map();
+  readonly causes = new Causes();
   last: LogEvent | undefined;
   events = 0;
   /** At most what the writes come to. */

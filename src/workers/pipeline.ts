@@ -69,8 +69,10 @@ export class Pipeline {
 
   private async write(changes?: Partial<Checkpoint>): Promise<void> {
     const startedAt = performance.now();
-    const { guard, writes, events } = this.projector.stage(changes);
-    const checkpoint = await this.runtime.checkpoints.commit(guard, writes);
+    const { guard, writes, events, causes } = this.projector.stage(changes);
+    const checkpoint = await causes.traceBatch(this.job.projection.name, events, () =>
+      this.runtime.checkpoints.commit(guard, writes),
+    );
     if (!checkpoint) throw new Overtaken();
     this.projector.committed(checkpoint);
     this.onHealthy();

@@ -8,6 +8,7 @@ import type { LogEvent } from '../log/event-log.js';
 import type { Projection } from '../projections/define-projection.js';
 import { ABSENT, memoryOf, toRowState, type RowState } from '../projections/row-state.js';
 import type { Writes } from '../store/store.js';
+import type { Causes } from '../tracing.js';
 import { Draft } from './draft.js';
 import type { Runtime } from './runtime.js';
 import { Stepper } from './stepper.js';
@@ -21,6 +22,7 @@ export interface Staged {
   readonly guard: CheckpointGuard;
   readonly writes: Writes[];
   readonly events: number;
+  readonly causes: Causes;
 }
 
 /**
@@ -102,7 +104,7 @@ export class Projector {
     [this.staged, this.draft] = [draft, new Draft()];
     const moved = draft.last && { position: draft.last.position, id: draft.last.id, movedAt: Date.now() };
     const guard = guardOf(this.checkpoint, { ...moved, ...changes });
-    return { guard, writes: draft.toWrites(this.tables), events: draft.events };
+    return { guard, writes: draft.toWrites(this.tables), events: draft.events, causes: draft.causes };
   }
 
   committed(checkpoint: Checkpoint): void {
@@ -161,6 +163,7 @@ export class Projector {
   /** An event changes all of its rows or, by throwing, none. */
   private apply(event: LogEvent, ids: readonly string[], states: Map<string, RowState>): void {
     if (ids.length === 0) return;
+    this.draft.causes.add(event.metadata);
     const notes: NoteChanges = ids.length === 1 ? this.draft.notes : new Map<never, never>();
     const noted = this.draft.notes.size;
     const results = ids.map((id) => this.stepper.step(states.get(id) ?? ABSENT, event, id, notes));
