@@ -1,17 +1,20 @@
 import type { FastifyReply } from 'fastify';
+import pLimit from 'p-limit';
 import { aWholeNumber, checkOptions, expectation, optional, type Expectation } from '../../data/check-options.js';
 import type { JsonSchema } from '../../data/json-schema.js';
+import { IndexTableError } from '../../errors.js';
 import { limits } from '../../limits.js';
 import type { ParkedEvent } from '../../maintenance/parked-events.js';
 import type { Projection } from '../../projections/define-projection.js';
 import { parseInteger } from '../../queries/text-query.js';
 import { whileConnected, type Context, type Operation } from '../operation.js';
 import { toSafeJson } from '../safe-json.js';
-import { boolean, integer, list, object, text } from '../schemas.js';
+import { anyObject, boolean, integer, list, object, text } from '../schemas.js';
 import { limit } from './lookup-parameters.js';
 import { parkedEvent, projectionStatus, verifyReport } from './status-schemas.js';
 
 const PARKED_LISTED = 100;
+const READS_QUEUED = 2;
 
 interface Options {
   readonly id?: string;
@@ -33,6 +36,12 @@ export function controlOperations({ app, schemas, closing }: Context, projection
     return (await app.status()).projections.find((each) => each.name === name);
   };
   const untilUnwanted = (reply: FastifyReply): AbortSignal => AbortSignal.any([closing, whileConnected(reply)]);
+  // Each of these reads the whole projection and the log.
+  const reading = pLimit(1);
+  const alone = <Result>(work: () => Promise<Result>): Promise<Result> => {
+    if (reading.pendingCount < READS_QUEUED) return reading(work);
+    throw new IndexTableError('overloaded', `Too many verify and advise requests are waiting for projection "${name}"`);
+  };
 
   const control = (
     [verb, summary]: [string, string],
@@ -65,8 +74,14 @@ export function controlOperations({ app, schemas, closing }: Context, projection
     control(
       ['verify', 'compare indexes with rows, and rows with the log'],
       report,
-      (options, reply) => app.verify(projection, { ...options, signal: untilUnwanted(reply) }),
+      (options, reply) => alone(() => app.verify(projection, { ...options, signal: untilUnwanted(reply) })),
       object({ repair: boolean, replay: boolean }, []),
+    ),
+    control(
+      ['advise', 'measure its indexes, or a candidate field, on the data'],
+      anyObject,
+      (options, reply) => alone(() => app.advise(projection, { ...options, signal: untilUnwanted(reply) })),
+      object({ index: text, field: text }, []),
     ),
     control(
       ['parked/retry', "run a row's parked events again, or every row's"],
