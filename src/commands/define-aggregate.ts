@@ -17,13 +17,13 @@ import { listOf, type Fields, type Frozen } from '../data/plain-data.js';
 import type { Input, ObjectSchema, Output, Schema } from '../data/schema.js';
 import { IndexTableError } from '../errors.js';
 import {
-  checkHandlers,
   someEvents,
   type DecidedEvent,
   type EventSchemas,
   type EventType,
   type RecordedEvent,
 } from '../events/define-events.js';
+import { handlersOf, type Handler } from '../events/handlers.js';
 import type { IndexLayout, KeyField } from '../projections/index-definition.js';
 
 export interface AggregateOptions<
@@ -81,7 +81,7 @@ export interface Aggregate<State = unknown, Commands = unknown, Services = unkno
   readonly name: string;
   readonly events: EventSchemas;
   readonly state: Schema;
-  readonly handlers: ReadonlyMap<string, (state: Fields | null, event: RecordedEvent) => unknown>;
+  readonly handlers: ReadonlyMap<string, Handler<void>>;
   /** A rule's keys are those that an index of the same layout would give the state. */
   readonly rules: readonly IndexLayout[];
   readonly snapshotVersion: number | undefined;
@@ -122,8 +122,7 @@ export function defineAggregate<
   const owner = `Aggregate "${options?.name}"`;
   checkOptions(owner, options, expected);
   const { name, events, state, snapshotVersion } = options;
-  checkHandlers(owner, options.on, events);
-  const handlers = new Map(Object.entries(options.on as object)) as Aggregate['handlers'];
+  const handlers = handlersOf<void>(owner, 'state', options.on, events);
   const rules = Object.entries(options.unique ?? {}).map(([rule, declared]) =>
     defineRule(owner, rule, declared, state),
   );

@@ -1,5 +1,5 @@
 import { Freezer } from '../data/freeze.js';
-import { kindOf, type Fields } from '../data/plain-data.js';
+import type { Fields } from '../data/plain-data.js';
 import { parse } from '../data/schema.js';
 import { isInternal } from '../events/names.js';
 import { eventError, readEvent, streamIdOf } from '../events/read-event.js';
@@ -52,7 +52,6 @@ export function evolve(aggregate: Aggregate, from: StreamState, events: readonly
     const recorded = readEvent(event, aggregate.events[event.type], streamIdOf(event.stream));
     state = blame(event, () => {
       const next = handler(state, recorded);
-      if (typeof next !== 'object') throw new TypeError(`the handler returned ${kindOf(next)}, not a state or null`);
       return (between ? between.copy(next) : next) as Fields | null;
     });
     changedBy = event;

@@ -1,4 +1,4 @@
-import { aFunction, anObject, aSchema, checkNames, checkOptions, expectation } from '../data/check-options.js';
+import { anObject, aSchema, checkOptions, expectation } from '../data/check-options.js';
 import { isRecord } from '../data/plain-data.js';
 import { isSchema, type Input, type Output, type Schema } from '../data/schema.js';
 import { IndexTableError } from '../errors.js';
@@ -47,11 +47,4 @@ export function defineEvents<Events extends EventSchemas>(schemas: Events): Even
     }
   }
   return schemas;
-}
-
-/** Checks an `on` option: a function for each of some known event types. */
-export function checkHandlers(owner: string, handlers: object, events: EventSchemas): void {
-  const types = Object.keys(handlers);
-  checkNames(owner, 'event type', types, Object.keys(events));
-  checkOptions(owner, handlers, Object.fromEntries(types.map((type) => [type, aFunction])));
 }

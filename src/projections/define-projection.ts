@@ -11,17 +11,17 @@ import {
   someNames,
 } from '../data/check-options.js';
 import { fieldNamesOf, jsonSchemaOf } from '../data/json-schema.js';
-import { listOf, type Fields, type Frozen } from '../data/plain-data.js';
+import { listOf, type Frozen } from '../data/plain-data.js';
 import type { ObjectSchema, Output, Schema } from '../data/schema.js';
 import { IndexTableError } from '../errors.js';
 import {
-  checkHandlers,
   someEvents,
   type EventOf,
   type EventSchemas,
   type EventType,
   type RecordedEvent,
 } from '../events/define-events.js';
+import { handlersOf, type Handler } from '../events/handlers.js';
 import { limits } from '../limits.js';
 import { fingerprintsOf, type Fingerprints } from './fingerprint.js';
 import { defineIndex, type IndexDefinition, type IndexOptions } from './index-definition.js';
@@ -57,7 +57,7 @@ export interface ProjectionOptions<
   readonly onError?: 'halt' | 'park';
 }
 
-export type RowHandler = (row: Fields | null, event: RecordedEvent, context: { readonly id: string }) => unknown;
+export type RowHandler = Handler<{ readonly id: string }>;
 
 /** A checked definition. Its type parameters serve `app.query` alone. */
 export interface Projection<Row = unknown, Indexes = unknown> extends Fingerprints {
@@ -99,7 +99,7 @@ export function defineProjection<
   const owner = `Projection "${options?.name}"`;
   checkOptions(owner, options, expected);
   const { name, version, events, row, inline = false, partitions = 1, onError = 'halt' } = options;
-  checkHandlers(owner, options.on, events);
+  const handlers: Projection['handlers'] = handlersOf(owner, 'row', options.on, events);
   if (inline && onError === 'park') {
     throw new IndexTableError('invalid-definition', `${owner}: an inline failure fails its command, so nothing parks`);
   }
@@ -109,10 +109,9 @@ export function defineProjection<
     ([index, declared]) => [index, defineIndex(`${owner}, index "${index}"`, index, declared, rowFields)] as const,
   );
   const definition = {
-    ...{ name, version, events, row, inline, partitions, onError },
+    ...{ name, version, events, row, handlers, inline, partitions, onError },
     categories: listOf(options.category),
     id: options.id as Projection['id'],
-    handlers: new Map(Object.entries(options.on as object as Record<string, RowHandler>)),
     indexes: new Map(indexes),
   };
   return { ...definition, ...fingerprintsOf(definition) };

@@ -1,5 +1,5 @@
 import { Freezer } from '../data/freeze.js';
-import { isRecord, isSameData, kindOf, listOf, type Fields } from '../data/plain-data.js';
+import { isRecord, kindOf, listOf, type Fields } from '../data/plain-data.js';
 import { parse } from '../data/schema.js';
 import { IndexTableError, messageOf } from '../errors.js';
 import type { RecordedEvent } from '../events/define-events.js';
@@ -7,35 +7,26 @@ import { toId } from '../events/names.js';
 import { eventError, readEvent, streamIdOf } from '../events/read-event.js';
 import { limits } from '../limits.js';
 import { STREAM_DELETED, type LogEvent } from '../log/event-log.js';
-import type { Projection, RowHandler } from './define-projection.js';
+import type { Projection } from './define-projection.js';
 import { countEntries } from './entries.js';
 import type { IndexLayout } from './index-definition.js';
 import type { RowState } from './row-state.js';
 
-const CALLS_WATCHED = 32;
-
-interface Handler {
-  readonly handle: RowHandler;
-  calls: number;
-}
-
 /** A projection's two pure steps: which rows an event is for, and what it makes of each. */
 export class Fold {
-  private readonly handlers: ReadonlyMap<string, Handler>;
   private readonly prefixes: readonly string[];
 
   constructor(
     readonly projection: Projection,
     private readonly indexes: readonly IndexLayout[],
   ) {
-    this.handlers = new Map([...projection.handlers].map(([type, handle]) => [type, { handle, calls: 0 }]));
     this.prefixes = projection.categories.map((category) => `${category}-`).sort((a, b) => b.length - a.length);
   }
 
   /** Nothing, for an event that the projection ignores. Throws where the rows cannot be told. */
   idsOf(event: LogEvent): readonly string[] | undefined {
-    const { id } = this.projection;
-    if (!this.handlers.has(event.type) && (event.type !== STREAM_DELETED || id)) return undefined;
+    const { id, handlers } = this.projection;
+    if (!handlers.has(event.type) && (event.type !== STREAM_DELETED || id)) return undefined;
     const defaultId = this.defaultIdOf(event.stream);
     if (defaultId === undefined) return undefined;
     if (!id) return [defaultId];
@@ -51,10 +42,10 @@ export class Fold {
   /** The state itself, if the event changes nothing. Throws `invalid-event` or `handler-failed`. */
   step(state: RowState, event: LogEvent, id: string): RowState {
     if (event.position <= state.position) return state;
-    const handler = this.handlers.get(event.type);
+    const handler = this.projection.handlers.get(event.type);
     const recorded = handler && this.read(event);
     try {
-      const result = handler && recorded ? this.run(handler, state.row, recorded, id) : null;
+      const result = handler && recorded ? handler(state.row, recorded, { id }) : null;
       if (result === state.row) return state;
       const freezer = new Freezer();
       const row = result === null ? null : (freezer.copy(this.parseRow(result)) as Fields);
@@ -77,21 +68,7 @@ export class Fold {
     return readEvent(event, this.projection.events[event.type], streamId);
   }
 
-  private run(handler: Handler, row: Fields | null, event: RecordedEvent, id: string): unknown {
-    if (row === null || handler.calls >= CALLS_WATCHED) return handler.handle(row, event, { id });
-    // Outside strict mode, writing to a frozen row is silently ignored. So a handler's first calls get a copy to spoil.
-    const copy = structuredClone(row);
-    const result = handler.handle(copy, event, { id });
-    if (!isSameData(copy, row))
-      throw new TypeError('the handler changed its row, which is read-only: return a new one');
-    handler.calls++;
-    return result === copy ? row : result;
-  }
-
   private parseRow(result: unknown): unknown {
-    if (typeof result !== 'object' || result instanceof Promise) {
-      throw new TypeError(`the handler returned ${kindOf(result)}, not a row or null`);
-    }
     try {
       const row = parse(this.projection.row, result);
       if (isRecord(row)) return row;

@@ -1,0 +1,46 @@
+import { aFunction, checkNames, checkOptions } from '../data/check-options.js';
+import { isSameData, kindOf, type Fields } from '../data/plain-data.js';
+import type { EventSchemas, RecordedEvent } from './define-events.js';
+
+/** Gives the next row or state. */
+export type Handler<Context> = (current: Fields | null, event: RecordedEvent, context: Context) => object | null;
+
+type Unchecked<Context> = (...args: Parameters<Handler<Context>>) => unknown;
+
+const CALLS_WATCHED = 32;
+
+/** Checks an `on` option, and gives its handlers by event type. Each throws rather than lose an update silently. */
+export function handlersOf<Context>(
+  owner: string,
+  kind: 'row' | 'state',
+  on: object,
+  events: EventSchemas,
+): ReadonlyMap<string, Handler<Context>> {
+  const types = Object.keys(on);
+  checkNames(owner, 'event type', types, Object.keys(events));
+  checkOptions(owner, on, Object.fromEntries(types.map((type) => [type, aFunction])));
+  const handlers = Object.entries(on as Record<string, Unchecked<Context>>);
+  return new Map(handlers.map(([type, handle]) => [type, checked(kind, handle)]));
+}
+
+function checked<Context>(kind: string, handle: Unchecked<Context>): Handler<Context> {
+  let watched = 0;
+  return (current, event, context) => {
+    if (current === null || watched >= CALLS_WATCHED) return checkResult(kind, handle(current, event, context));
+    // Outside strict mode, writing to a frozen object is silently ignored. So the first calls get a copy to spoil.
+    const copy = structuredClone(current);
+    const result = checkResult(kind, handle(copy, event, context));
+    if (!isSameData(copy, current)) {
+      throw new TypeError(`the handler changed its ${kind}, which is read-only: return a new one`);
+    }
+    watched++;
+    return result === copy ? current : result;
+  };
+}
+
+function checkResult(kind: string, result: unknown): object | null {
+  // Nothing else will ever wait for it, and its failure would end the process.
+  if (result instanceof Promise) result.catch(() => undefined);
+  else if (typeof result === 'object') return result;
+  throw new TypeError(`the handler returned ${kindOf(result)}, not a ${kind} or null`);
+}
