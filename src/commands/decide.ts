@@ -1,4 +1,5 @@
 import { randomUUID } from 'node:crypto';
+import { freezeJson } from '../data/freeze.js';
 import { fieldOf, isList, kindOf } from '../data/plain-data.js';
 import { IndexTableError, messageOf } from '../errors.js';
 import type { DecidedEvent } from '../events/define-events.js';
@@ -29,9 +30,8 @@ export interface Decision {
 }
 
 /** Runs a command on a state, and checks that each event it gives could be read and folded once stored. No I/O. */
-export async function decide(request: Request, loaded: StreamState): Promise<Decision> {
+export async function decide(request: Request, loaded: StreamState, now = new Date()): Promise<Decision> {
   const { aggregate, command, stream, input, services, metadata, eventId } = request;
-  const now = new Date();
   const recordedAt = now.getTime();
   let decided: unknown;
   try {
@@ -54,8 +54,8 @@ export async function decide(request: Request, loaded: StreamState): Promise<Dec
     const revision = loaded.revision + events.length + 1;
     const draft: LogEvent = {
       ...{ id, stream, revision, position: '', type, version, recordedAt, bytes },
-      data: JSON.parse(data),
-      metadata: metadata ? (JSON.parse(metadata) as Metadata) : {},
+      data: freezeJson<unknown>(JSON.parse(data)),
+      metadata: freezeJson(metadata ? (JSON.parse(metadata) as Metadata) : {}),
     };
     // `evolve` checks the types that the aggregate handles.
     if (!aggregate.handlers.has(type)) readEvent(draft, schema, stream);

@@ -14,6 +14,13 @@ for (const setter of Object.getOwnPropertyNames(Date.prototype).filter((name) =>
 // Date libraries copy a date through its constructor, and then change the copy.
 FrozenDate.prototype.constructor = Date;
 
+/** Makes freshly parsed JSON read-only where it stands. */
+export function freezeJson<Value>(value: Value): Value {
+  if (typeof value !== 'object' || value === null) return value;
+  for (const part of Object.values(value)) freezeJson(part);
+  return Object.freeze(value);
+}
+
 const BYTES_PER_VALUE = 8;
 
 /** Makes deeply read-only copies, in the form that a store would give back, and counts their size. */

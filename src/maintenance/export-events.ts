@@ -11,11 +11,13 @@ export async function* exportEvents(log: EventLog): AsyncGenerator<PortableEvent
   for await (const events of replay(log, START, head)) {
     for (const { stream, type, data, metadata, id, recordedAt, version, position } of events) {
       if (isInternal(type) || data instanceof Uint8Array || position <= (deletions.get(stream) ?? START)) continue;
-      yield {
+      const event = {
         ...{ stream, type, data, id, recordedAt: new Date(recordedAt) },
         ...(Object.keys(metadata).length > 0 && { metadata }),
         ...(version > 1 && { version }),
       };
+      // The log's latest events are shared and read-only, and the caller is free to change these.
+      yield Object.isFrozen(data) ? structuredClone(event) : event;
     }
   }
 }

@@ -1,3 +1,4 @@
+import { freezeJson } from '../../data/freeze.js';
 import { IndexTableError } from '../../errors.js';
 import { AFTER_ALL } from '../../keys/key-codec.js';
 import { TABLE_PREFIX, type KeyRange, type Table } from '../../store/store.js';
@@ -50,8 +51,14 @@ export function pagesStarting(from: number, through?: number): KeyRange {
   return { from: pageKey(from), to: through === undefined ? AFTER_ALL : pageKey(through + 1) };
 }
 
+/** Handlers share these events with the stream table, which is filed from them. So nobody may change one. */
 export function openPage(stored: StoredPage): Page {
-  return { ...stored, events: parseEvents(stored.events) };
+  const events = parseEvents(stored.events);
+  for (const { data, metadata } of events) {
+    freezeJson(data);
+    freezeJson(metadata);
+  }
+  return { ...stored, events };
 }
 
 export function parseEvents(text: string): LogEvent[] {
