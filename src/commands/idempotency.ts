@@ -32,7 +32,7 @@ export class IdempotencyKey {
     input: unknown,
   ) {
     this.hash = digest(key);
-    this.request = digest(JSON.stringify([command, input], inFixedOrder));
+    this.request = digestOf(command, input);
   }
 
   eventId(index: number): string {
@@ -74,6 +74,15 @@ export class IdempotencyKey {
     }
     this.stream = use?.stream;
     return use;
+  }
+}
+
+function digestOf(command: string, input: unknown): string {
+  try {
+    return digest(JSON.stringify([command, input], inFixedOrder));
+  } catch (cause) {
+    const problem = 'with an idempotency key it must have a JSON form, by which a repeat is recognised';
+    throw new IndexTableError('invalid-input', `Invalid input for ${command}: ${problem}`, { cause });
   }
 }
 
