@@ -1,4 +1,4 @@
-import type { Observable } from 'rxjs';
+import { defer, type Observable } from 'rxjs';
 import type { Fields } from '../data/plain-data.js';
 import { IndexTableError } from '../errors.js';
 import type { GenerationTables, IndexTable } from '../generations/generation-tables.js';
@@ -77,11 +77,9 @@ export class IndexLookups {
   }
 
   watch(key: unknown, options: QueryOptions = NO_OPTIONS): Observable<Page<Found<Fields>>> {
-    let current = options;
-    return this.watcher.watch(this.projection, async () => {
-      const page = await this.list(key, current);
-      current = { ...options, waitFor: undefined };
-      return page;
+    return defer(() => {
+      checkQuery('paged', options);
+      return this.watcher.watch(this.projection, options, (waitFor) => this.list(key, { ...options, waitFor }));
     });
   }
 

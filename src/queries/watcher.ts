@@ -2,9 +2,11 @@ import {
   defer,
   distinctUntilChanged,
   finalize,
+  fromEvent,
   interval,
   merge,
   mergeMap,
+  NEVER,
   retry,
   share,
   startWith,
@@ -16,11 +18,13 @@ import {
 } from 'rxjs';
 import { sharedCall } from '../async/shared-call.js';
 import { isSameData } from '../data/plain-data.js';
-import { hasCode, IndexTableError } from '../errors.js';
+import { aborted, hasCode, IndexTableError } from '../errors.js';
 import { generationFor } from '../generations/generation.js';
 import { limits } from '../limits.js';
+import type { Position } from '../log/position.js';
 import type { Projection } from '../projections/define-projection.js';
 import type { QuerySources } from './locator.js';
+import type { WaitOptions } from './query-types.js';
 
 const POLL_MS = 1_000;
 const QUIET_MS = 20;
@@ -36,22 +40,34 @@ export class Watcher {
     private readonly closed: Observable<unknown>,
   ) {}
 
-  watch<Page>(projection: Projection, read: () => Promise<Page>): Observable<Page> {
+  /** Only the first read waits for the caller's position. */
+  watch<Page>(
+    projection: Projection,
+    { waitFor, signal }: WaitOptions,
+    read: (waitFor: Position | undefined) => Promise<Page>,
+  ): Observable<Page> {
     return defer(() => {
       if (this.open >= limits.liveQueries) {
         throw new IndexTableError('overloaded', `${limits.liveQueries} live queries are already open`);
       }
       this.open++;
-      const readLatest = sharedCall(read);
+      const readLatest = sharedCall(async () => {
+        const page = await read(waitFor);
+        waitFor = undefined;
+        return page;
+      });
+      // An inline projection waits unasked, and may be behind for a while.
+      const isPassing = (error: unknown): boolean =>
+        hasCode(error, 'unavailable', 'not-ready') || (hasCode(error, 'timeout') && waitFor === undefined);
+      const aborts = signal
+        ? fromEvent(signal, 'abort').pipe(mergeMap(() => throwError(() => aborted(signal))))
+        : NEVER;
       return this.movesOf(projection).pipe(
         startWith(undefined),
         mergeMap(readLatest),
-        retry({
-          delay: (error: unknown) =>
-            hasCode(error, 'unavailable', 'not-ready') ? timer(RETRY_MS) : throwError(() => error),
-        }),
+        retry({ delay: (error: unknown) => (isPassing(error) ? timer(RETRY_MS) : throwError(() => error)) }),
         distinctUntilChanged<Page>(isSameData),
-        takeUntil(this.closed),
+        takeUntil(merge(this.closed, aborts)),
         finalize(() => this.open--),
       );
     });
