@@ -1,0 +1,54 @@
+import { expect, test } from 'vitest';
+import { SNAPSHOTS } from '../../src/commands/snapshots.js';
+import { openApp } from '../support/apps.js';
+import { added, counter } from '../support/domain.js';
+import { freshLogServer } from '../support/logs.js';
+import { times } from '../support/outcomes.js';
+import { failNextCommit } from '../support/store-spies.js';
+import { embedded } from '../support/stores.js';
+import { countedApp, testLongStream } from './long-stream.js';
+
+testLongStream(5_000);
+
+async function storeWithSnapshot(log?: string) {
+  const options = { store: embedded.fresh(), log };
+  const app = await openApp(countedApp(1).config, options);
+  await app.import(times(500, () => added('a')));
+  await app.load(counter, 'a');
+  await app.close();
+  return options;
+}
+
+async function loadCold({ config, folded }: ReturnType<typeof countedApp>, options: { store: string; log?: string }) {
+  const { state } = await (await openApp(config, options)).load(counter, 'a');
+  return { total: state?.total, folded: folded.events };
+}
+
+test('a snapshot is used only under the snapshotVersion that made it', async () => {
+  const options = await storeWithSnapshot();
+  expect(await loadCold(countedApp(1), options)).toEqual({ total: 500, folded: 0 });
+  expect(await loadCold(countedApp(undefined), options)).toEqual({ total: 500, folded: 500 });
+  expect(await loadCold(countedApp(2, 10), options)).toEqual({ total: 5_000, folded: 500 });
+});
+
+test('commands keep the snapshot near the end of their stream', async () => {
+  const options = await storeWithSnapshot();
+  const app = await openApp(countedApp(1).config, options);
+  await Promise.all(times(350, () => app.dispatch('Add', { id: 'a' })));
+  expect(await loadCold(countedApp(1), options)).toEqual({ total: 850, folded: 50 });
+});
+
+test('snapshots may be deleted, or fail to be stored', async () => {
+  const options = await storeWithSnapshot();
+  await (await embedded.open(options.store)).dropTable(SNAPSHOTS.name);
+  const fault = failNextCommit(SNAPSHOTS.name, 'unavailable');
+  expect(await loadCold(countedApp(1), options)).toEqual({ total: 500, folded: 500 });
+  expect(fault.happened).toBe(true);
+});
+
+test('a snapshot of another log is not used', async () => {
+  const { store } = await storeWithSnapshot((await freshLogServer()).url);
+  const log = (await freshLogServer()).url;
+  await (await openApp(countedApp(undefined).config, { log })).import(times(600, () => added('a', 2)));
+  expect(await loadCold(countedApp(1), { store, log })).toEqual({ total: 1_200, folded: 600 });
+});

@@ -1,0 +1,3 @@
+import { testLargeKey } from '../queries/large-key.js';
+
+testLargeKey(500_000);

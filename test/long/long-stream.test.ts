@@ -1,0 +1,3 @@
+import { testLongStream } from '../commands/long-stream.js';
+
+testLongStream(100_000);
