@@ -1,0 +1,22 @@
+const digits = new Intl.NumberFormat('en', { maximumSignificantDigits: 3 });
+const short = new Intl.NumberFormat('en', { notation: 'compact', maximumSignificantDigits: 3 });
+
+export const count = (value: number): string => Math.round(value).toLocaleString('en');
+export const rounded = (value: number): string => digits.format(value);
+export const compact = (value: number): string => short.format(value);
+export const percent = (share: number): string => `${rounded(Math.round(share * 1_000) / 10)}%`;
+
+export function counted(value: number, one: string, many = `${one}s`): string {
+  return `${count(value)} ${value === 1 ? one : many}`;
+}
+
+export function bytes(value: number): string {
+  const step = Math.min(Math.floor(Math.log10(Math.max(value, 1)) / 3), 3);
+  return `${rounded(value / 1_000 ** step)} ${['B', 'kB', 'MB', 'GB'][step]}`;
+}
+
+/** Quotes a key where it would otherwise look like another, or like nothing. */
+export function keyText(key: unknown): string {
+  if (Array.isArray(key)) return key.map(keyText).join(' · ');
+  return typeof key === 'string' && /^\S(.*\S)?$/.test(key) ? key : JSON.stringify(key);
+}

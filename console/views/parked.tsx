@@ -1,0 +1,64 @@
+import type { JSX } from 'preact';
+import type { ParkedEvent } from '../../src/maintenance/parked-events.js';
+import type { ProjectionStatus } from '../../src/maintenance/status.js';
+import { get, post } from '../api.js';
+import { counted, keyText } from '../format.js';
+import { Empty, Failure, NeedsAdmin } from '../parts/notices.js';
+import { useLoaded, useTask } from '../use-task.js';
+import type { ViewProps } from './view.js';
+
+export function Parked({ definitions: { admin }, history }: ViewProps): JSX.Element {
+  const parking = history.at(-1)?.status.projections.filter(({ parked }) => parked > 0) ?? [];
+  if (parking.length === 0) return <Empty>No events are parked.</Empty>;
+  return (
+    <>
+      {parking.map((status) => (
+        <Events key={status.name} status={status} admin={admin} />
+      ))}
+      {!admin && <NeedsAdmin to="retry or discard events from here" />}
+    </>
+  );
+}
+
+function Events({ status: { name, parked }, admin }: { status: ProjectionStatus; admin: boolean }): JSX.Element {
+  const path = `projections/${name}/parked`;
+  const [action, start] = useTask<{ parked: number }>();
+  const listed = useLoaded(() => get<{ items: ParkedEvent[]; more: boolean }>(path), [parked, action.result]);
+  const retry = (id?: string): Promise<void> => start(() => post(`${path}/retry`, { id }));
+  const discard = ({ id, type }: ParkedEvent): unknown =>
+    confirm(`Skip this ${type} for row ${keyText(id)}, now and in every rebuild?`) &&
+    start(() => post(`${path}/discard`, { id }));
+  return (
+    <section class="card stack" aria-label={name}>
+      <div class="heading">
+        <h2>{name}</h2>
+        <span class="badge wary">{counted(parked, 'event')}</span>
+        <div class="actions">{admin && <button onClick={() => retry()}>Retry all</button>}</div>
+        <p class="muted" role="status">
+          {action.isRunning ? 'Working…' : action.result && `Still parked: ${counted(action.result.parked, 'event')}.`}
+        </p>
+      </div>
+      <Failure error={action.error ?? listed.error} />
+      <ul class="events">
+        {listed.result?.items.map((event) => (
+          <li key={`${event.position} ${event.id}`}>
+            <div>
+              <strong>{event.type}</strong> for row <code>{keyText(event.id)}</code>{' '}
+              <span class="muted">
+                {event.stream}, revision {event.revision}, position {event.position}
+              </span>
+              <p class={event.error ? 'cause' : 'muted'}>{event.error ?? 'Waits behind an earlier event.'}</p>
+            </div>
+            {admin && event.error !== null && (
+              <div class="actions">
+                <button onClick={() => retry(event.id)}>Retry</button>
+                <button onClick={() => discard(event)}>Discard</button>
+              </div>
+            )}
+          </li>
+        ))}
+      </ul>
+      {listed.result?.more && <p class="muted">These are the first {counted(listed.result.items.length, 'event')}.</p>}
+    </section>
+  );
+}

@@ -1,0 +1,86 @@
+import type { JSX } from 'preact';
+import type { ProjectionStatus, Status } from '../../src/maintenance/status.js';
+import type { BuildProgress } from '../../src/workers/member.js';
+import { count, counted, rounded } from '../format.js';
+import { Facts } from '../parts/facts.js';
+import { Empty, NeedsAdmin } from '../parts/notices.js';
+import { Plot } from '../parts/plot.js';
+import { statusIn, throughputOf } from '../use-status.js';
+import { Controls } from './controls.js';
+import type { ViewProps } from './view.js';
+
+const TONES: Record<ProjectionStatus['state'], string> = {
+  live: 'good',
+  'catching-up': 'busy',
+  building: 'busy',
+  'not-built': 'wary',
+  paused: 'wary',
+  stalled: 'bad',
+  halted: 'bad',
+};
+
+export function Projections({ definitions, history }: ViewProps): JSX.Element {
+  const { store, log, head, workers, problems, projections } = history.at(-1)?.status as Status;
+  return (
+    <>
+      <Facts of={{ Store: store, Log: log, 'Last event': head, Workers: workers.length }} />
+      {problems.length > 0 && (
+        <ul class="notice bad" aria-label="Problems">
+          {problems.map((problem) => (
+            <li>{problem}</li>
+          ))}
+        </ul>
+      )}
+      {projections.map((status) => (
+        <Card key={status.name} status={status} definitions={definitions} history={history} />
+      ))}
+      {projections.length === 0 && <Empty>This app has no projections.</Empty>}
+      {!definitions.admin && <NeedsAdmin to="rebuild, verify or pause a projection from here" />}
+    </>
+  );
+}
+
+function Card({ status, definitions, history }: ViewProps & { status: ProjectionStatus }): JSX.Element {
+  const { name, state, lag, generation, position, parked, partitions, rebuild } = status;
+  const times = history.map(({ at }) => at);
+  const throughput = throughputOf(history, name);
+  const unit = lag.events === null ? 'seconds' : 'events';
+  const lags = history.map((sample) => statusIn(sample, name)?.lag[unit] ?? null);
+  const behind = [
+    ...(lag.events === null ? [] : [counted(lag.events, 'event')]),
+    ...(lag.seconds === null ? [] : [`${rounded(lag.seconds)} s`]),
+  ];
+  const facts = {
+    Lag: behind.join(', ') || null,
+    Throughput: `${count(throughput.at(-1) ?? 0)} events/s`,
+    Generation: generation,
+    Position: position,
+    Partitions: partitions.length || null,
+    Parked: parked > 0 ? <a href="#parked">{counted(parked, 'event')}</a> : 'none',
+  };
+  return (
+    <section class="card stack" aria-label={name}>
+      <div class="heading">
+        <h2>{name}</h2>
+        <span class={`badge ${TONES[state]}`}>{state}</span>
+        {definitions.admin && <Controls status={status} />}
+      </div>
+      <Facts of={facts} />
+      {rebuild && <Rebuild progress={rebuild} />}
+      <div class="pair">
+        <Plot title="Throughput, events a second" colour="accent" times={times} values={throughput} />
+        <Plot title={`Lag, ${unit}`} colour="wary" times={times} values={lags} />
+      </div>
+    </section>
+  );
+}
+
+function Rebuild({ progress: { generation, phase, events, totalEvents } }: { progress: BuildProgress }): JSX.Element {
+  return (
+    <label class="field">
+      Building generation {generation}: {phase}, {count(events)}
+      {totalEvents !== null && ` of ${count(totalEvents)}`} events
+      {totalEvents ? <progress value={events} max={totalEvents} /> : <progress />}
+    </label>
+  );
+}
