@@ -2,6 +2,7 @@ import { LRUCache } from 'lru-cache';
 import pMap from 'p-map';
 import type { Report } from '../activity.js';
 import { isSameData } from '../data/plain-data.js';
+import { hasCode } from '../errors.js';
 import { INTERNAL } from '../events/names.js';
 import type { EventLog } from '../log/event-log.js';
 import { START } from '../log/position.js';
@@ -63,8 +64,13 @@ export class UniqueRules {
     }
   }
 
-  /** Claims the keys that these streams hold now. */
-  async adopt(aggregate: Aggregate, streams: Iterable<string>, duplicates: Duplicates): Promise<void> {
+  /** Claims the keys that these streams hold now. One that cannot be folded is an error, unless the caller hears of it. */
+  async adopt(
+    aggregate: Aggregate,
+    streams: Iterable<string>,
+    duplicates: Duplicates,
+    onUnreadable?: (stream: string) => void,
+  ): Promise<void> {
     const adoptKeysOf = async (stream: string): Promise<void> => {
       const loaded = await this.states.load(aggregate, stream);
       for (const key of uniqueKeysOf(aggregate, loaded.state)) {
@@ -76,7 +82,12 @@ export class UniqueRules {
         this.report({ type: 'duplicate', ...found });
       }
     };
-    await pMap(streams, adoptKeysOf, { concurrency: STREAMS_AT_ONCE });
+    const adoptOrSkip = (stream: string): Promise<void> =>
+      adoptKeysOf(stream).catch((error: unknown) => {
+        if (!onUnreadable || !hasCode(error, 'invalid-event', 'handler-failed')) throw error;
+        onUnreadable(stream);
+      });
+    await pMap(streams, adoptOrSkip, { concurrency: STREAMS_AT_ONCE });
   }
 
   /** A writer without a rule records that too, so that bringing the rule back fills in what it missed. */

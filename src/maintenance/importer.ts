@@ -1,4 +1,3 @@
-import { LRUCache } from 'lru-cache';
 import pMap from 'p-map';
 import type { Aggregate } from '../commands/define-aggregate.js';
 import type { Duplicate, Duplicates, UniqueRules } from '../commands/unique-rules.js';
@@ -7,10 +6,11 @@ import type { EventLog, NewEvent } from '../log/event-log.js';
 import { START, type Position } from '../log/position.js';
 import type { Projection } from '../projections/define-projection.js';
 import { eventChecker, type CheckedEvent, type PortableEvent } from './portable-event.js';
+import { StoredIds } from './stored-ids.js';
 
 const BATCH_BYTES = 900 * 1024;
 const STREAMS_AT_ONCE = 512;
-const IDS_REMEMBERED = 1_000_000;
+const UNCLAIMED_LISTED = 100;
 
 export interface ImportOptions {
   /** Takes events of known types that do not fit their schema. They will halt or park what reads them. */
@@ -26,6 +26,8 @@ export interface Imported {
   /** Wait for it, to see all of them. */
   readonly position: Position;
   readonly duplicates: readonly Duplicate[];
+  /** The first hundred streams, if any, that their aggregate cannot read. `verify` claims their keys once it can. */
+  readonly unclaimed?: readonly string[];
 }
 
 /** Appends events that already exist, in their order, without deciding anything. */
@@ -43,8 +45,9 @@ export class Importer {
   ): Promise<Imported> {
     const check = eventChecker(this, options.unchecked);
     const before = (await this.log.head()).position;
-    const storedIds = this.storedIds(before);
+    const storedIds = new StoredIds(this.log, before);
     const duplicates: Duplicates = new Map();
+    const unclaimed = new Set<string>();
     const result = { count: 0, skipped: 0, position: before };
     const write = async (batch: readonly CheckedEvent[]): Promise<void> => {
       options.signal?.throwIfAborted();
@@ -52,7 +55,7 @@ export class Importer {
       if (fresh.length > 0) result.position = await this.append(fresh);
       result.count += fresh.length;
       result.skipped += batch.length - fresh.length;
-      await this.claimKeys(batch, duplicates);
+      await this.claimKeys(batch, duplicates, unclaimed);
     };
 
     // One batch is checked while the one before it is written.
@@ -71,7 +74,11 @@ export class Importer {
       await writing;
     }
     await write(batch);
-    return { ...result, duplicates: [...duplicates.values()] };
+    return {
+      ...result,
+      duplicates: [...duplicates.values()],
+      ...(unclaimed.size > 0 && { unclaimed: [...unclaimed] }),
+    };
   }
 
   private async append(batch: readonly CheckedEvent[]): Promise<Position> {
@@ -86,36 +93,22 @@ export class Importer {
     return appended.position;
   }
 
-  private async claimKeys(batch: readonly CheckedEvent[], duplicates: Duplicates): Promise<void> {
+  private async claimKeys(
+    batch: readonly CheckedEvent[],
+    duplicates: Duplicates,
+    unclaimed: Set<string>,
+  ): Promise<void> {
+    const onUnreadable = (stream: string): void => void (unclaimed.size < UNCLAIMED_LISTED && unclaimed.add(stream));
     for (const aggregate of this.aggregates.filter(({ rules }) => rules.length > 0)) {
       const streams = batch.map(({ stream }) => stream).filter((stream) => stream.startsWith(`${aggregate.name}-`));
-      await this.rules.adopt(aggregate, new Set(streams), duplicates);
+      await this.rules.adopt(aggregate, new Set(streams), duplicates, onUnreadable);
     }
-  }
-
-  /** The ids that each stream had when the import began. */
-  private storedIds(before: Position): LRUCache<string, Set<string>> {
-    return new LRUCache({
-      maxSize: IDS_REMEMBERED,
-      sizeCalculation: (ids) => Math.min(ids.size + 2, IDS_REMEMBERED),
-      ignoreFetchAbort: true,
-      fetchMethod: async (stream) => {
-        const ids = new Set<string>();
-        for await (const events of this.log.readStream(stream, { allowStale: true })) {
-          for (const { id, position } of events) if (position <= before) ids.add(id);
-        }
-        return ids;
-      },
-    });
   }
 }
 
-async function withoutStored(
-  batch: readonly CheckedEvent[],
-  storedIds: LRUCache<string, Set<string>>,
-): Promise<CheckedEvent[]> {
+async function withoutStored(batch: readonly CheckedEvent[], storedIds: StoredIds): Promise<CheckedEvent[]> {
   const isStored = async ({ stream, event, hasOwnId }: CheckedEvent): Promise<boolean> =>
-    hasOwnId && (await storedIds.forceFetch(stream)).has(event.id);
+    hasOwnId && storedIds.has(stream, event.id);
   const stored = await pMap(batch, isStored, { concurrency: STREAMS_AT_ONCE });
   return batch.filter((_, at) => !stored[at]);
 }

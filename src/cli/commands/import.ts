@@ -56,7 +56,11 @@ async function* eventsOf(input: InputFile, total: number, report: (step: Step) =
   }
 }
 
-function summaryOf({ count, skipped, duplicates }: Imported): string[] {
+function summaryOf({ count, skipped, duplicates, unclaimed }: Imported): string[] {
   const rest = skipped > 0 ? `, and skipped ${formatCount(skipped)} that the log already had` : '';
-  return [`Imported ${counted(count, 'event')}${rest}.`, ...duplicateLines(duplicates)];
+  const unreadable = unclaimed && [
+    `These streams cannot be read by their aggregate, so their unique keys are not claimed: ${JSON.stringify(unclaimed)}`,
+    'Once the schemas take their events, run "indextable verify" to claim them.',
+  ];
+  return [`Imported ${counted(count, 'event')}${rest}.`, ...(unreadable ?? []), ...duplicateLines(duplicates)];
 }
