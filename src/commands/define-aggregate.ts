@@ -6,25 +6,17 @@ import {
   aSchema,
   aWholeNumber,
   checkDistinct,
-  checkNames,
   checkOptions,
   expectation,
   optional,
   someNames,
 } from '../data/check-options.js';
-import { fieldNamesOf, jsonSchemaOf } from '../data/json-schema.js';
 import { listOf, type Fields, type Frozen } from '../data/plain-data.js';
 import type { Input, ObjectSchema, Output, Schema } from '../data/schema.js';
 import { IndexTableError } from '../errors.js';
-import {
-  someEvents,
-  type DecidedEvent,
-  type EventSchemas,
-  type EventType,
-  type RecordedEvent,
-} from '../events/define-events.js';
+import type { DecidedEvent, EventSchemas, EventType, RecordedEvent } from '../events/define-events.js';
 import { handlersOf, type Handler } from '../events/handlers.js';
-import type { IndexLayout, KeyField } from '../projections/index-definition.js';
+import { checkFields, type IndexLayout, type KeyField } from '../projections/index-definition.js';
 
 export interface AggregateOptions<
   Events extends EventSchemas,
@@ -106,7 +98,7 @@ const expected = {
     'at most 60 letters, digits and underscores, with no hyphen: that ends the name in a stream such as "user-u7"',
     (name) => aName.isMet(name) && !String(name).includes('-'),
   ),
-  events: someEvents,
+  events: anObject,
   state: aSchema,
   on: anObject,
   unique: optional(anObject),
@@ -154,6 +146,6 @@ function defineRule(aggregate: string, name: string, options: UniqueOptions, sta
   const owner = `${aggregate}, unique rule "${name}"`;
   checkOptions(owner, options, { key: someNames, caseless: optional(aBoolean) });
   const key = listOf(options.key);
-  checkNames(owner, 'field', key, fieldNamesOf(jsonSchemaOf(state, 'output') ?? {}));
+  checkFields(owner, state, key);
   return { name, key, caseless: options.caseless ?? false, sort: [], where: [], copy: 'keys' };
 }

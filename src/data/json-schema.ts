@@ -50,13 +50,18 @@ export function fieldNamesOf(root: JsonSchema): string[] | undefined {
 
 /** The type of a field, or of its elements. Nothing, unless there is exactly one besides null. */
 export function keyTypeOf(root: JsonSchema, field: string): KeyType | undefined {
+  const [type, ...others] = typesOf(root, field);
+  return others.length === 0 && isKeyType(type) ? type : undefined;
+}
+
+/** The names of the types that a field or its elements may have, besides null. */
+export function typesOf(root: JsonSchema, field: string): string[] {
   const types = alternativesOf(root, root)
     .flatMap((shape) => listOf<JsonSchema>(fieldOf(shape.properties ?? {}, field)))
     .flatMap((value) => alternativesOf(value, root))
     .flatMap((value) => (value.items ? alternativesOf(value.items, root) : [value]))
     .flatMap(typeNamesOf);
-  const [type, ...others] = new Set(types.filter((name) => name !== 'null'));
-  return others.length === 0 && isKeyType(type) ? type : undefined;
+  return [...new Set(types)].filter((name) => name !== 'null');
 }
 
 export function isKeyType(name: unknown): name is KeyType {

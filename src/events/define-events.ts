@@ -1,6 +1,5 @@
-import { anObject, aSchema, checkOptions, expectation } from '../data/check-options.js';
-import { isRecord } from '../data/plain-data.js';
-import { isSchema, type Input, type Output, type Schema } from '../data/schema.js';
+import { anObject, aSchema, checkOptions } from '../data/check-options.js';
+import type { Input, Output, Schema } from '../data/schema.js';
 import { IndexTableError } from '../errors.js';
 import type { Metadata } from '../log/event-log.js';
 import type { Position } from '../log/position.js';
@@ -32,19 +31,18 @@ export type DecidedEvent<Events extends EventSchemas = EventSchemas> = {
   [Type in EventType<Events>]: { readonly type: Type; readonly data: Input<Events[Type]> };
 }[EventType<Events>];
 
-export const someEvents = expectation(
-  'the result of defineEvents',
-  (value) => isRecord(value) && Object.values(value).every(isSchema),
-);
-
 /** Names the event types, each with the schema of its data. */
 export function defineEvents<Events extends EventSchemas>(schemas: Events): Events {
   checkOptions('defineEvents', { schemas }, { schemas: anObject });
+  checkEvents('defineEvents', schemas);
+  return schemas;
+}
+
+export function checkEvents(owner: string, schemas: EventSchemas): void {
   for (const [type, schema] of Object.entries(schemas)) {
-    checkOptions('defineEvents', { [type]: schema }, { [type]: aSchema });
+    checkOptions(owner, { [type]: schema }, { [type]: aSchema });
     if (type === '' || isReserved(type)) {
-      throw new IndexTableError('invalid-definition', `defineEvents: the type "${type}" is empty or reserved`);
+      throw new IndexTableError('invalid-definition', `${owner}: the type "${type}" is empty or reserved`);
     }
   }
-  return schemas;
 }

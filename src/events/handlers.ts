@@ -1,6 +1,6 @@
 import { aFunction, checkNames, checkOptions } from '../data/check-options.js';
 import { isSameData, kindOf, type Fields } from '../data/plain-data.js';
-import type { EventSchemas, RecordedEvent } from './define-events.js';
+import { checkEvents, type EventSchemas, type RecordedEvent } from './define-events.js';
 
 /** Gives the next row or state. */
 export type Handler<Context> = (current: Fields | null, event: RecordedEvent, context: Context) => object | null;
@@ -16,6 +16,7 @@ export function handlersOf<Context>(
   on: object,
   events: EventSchemas,
 ): ReadonlyMap<string, Handler<Context>> {
+  checkEvents(owner, events);
   const types = Object.keys(on);
   checkNames(owner, 'event type', types, Object.keys(events));
   checkOptions(owner, on, Object.fromEntries(types.map((type) => [type, aFunction])));

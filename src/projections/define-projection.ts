@@ -10,17 +10,10 @@ import {
   optional,
   someNames,
 } from '../data/check-options.js';
-import { fieldNamesOf, jsonSchemaOf } from '../data/json-schema.js';
 import { listOf, type Frozen } from '../data/plain-data.js';
 import type { ObjectSchema, Output, Schema } from '../data/schema.js';
 import { IndexTableError } from '../errors.js';
-import {
-  someEvents,
-  type EventOf,
-  type EventSchemas,
-  type EventType,
-  type RecordedEvent,
-} from '../events/define-events.js';
+import type { EventOf, EventSchemas, EventType, RecordedEvent } from '../events/define-events.js';
 import { handlersOf, type Handler } from '../events/handlers.js';
 import { limits } from '../limits.js';
 import { fingerprintsOf, type Fingerprints } from './fingerprint.js';
@@ -78,7 +71,7 @@ export interface Projection<Row = unknown, Indexes = unknown> extends Fingerprin
 const expected = {
   name: aName,
   version: aWholeNumber(0),
-  events: someEvents,
+  events: anObject,
   category: optional(someNames),
   id: optional(aFunction),
   row: aSchema,
@@ -104,9 +97,8 @@ export function defineProjection<
     throw new IndexTableError('invalid-definition', `${owner}: an inline failure fails its command, so nothing parks`);
   }
 
-  const rowFields = fieldNamesOf(jsonSchemaOf(row, 'output') ?? {});
   const indexes = Object.entries((options.indexes ?? {}) as Record<string, IndexOptions>).map(
-    ([index, declared]) => [index, defineIndex(`${owner}, index "${index}"`, index, declared, rowFields)] as const,
+    ([index, declared]) => [index, defineIndex(`${owner}, index "${index}"`, index, declared, row)] as const,
   );
   const definition = {
     ...{ name, version, events, row, handlers, inline, partitions, onError },

@@ -1,6 +1,8 @@
 import { aBoolean, aName, checkNames, checkOptions, expectation, optional, someNames } from '../data/check-options.js';
-import { isKeyType, type KeyType } from '../data/json-schema.js';
+import { fieldNamesOf, isKeyType, jsonSchemaOf, typesOf, type KeyType } from '../data/json-schema.js';
 import { isList, isRecord, isScalar, listOf, type Scalar } from '../data/plain-data.js';
+import type { Schema } from '../data/schema.js';
+import { IndexTableError } from '../errors.js';
 
 /** Every field of a row, also where the row's type is a union. */
 export type FieldName<Row> = Row extends unknown ? keyof Row & string : never;
@@ -62,18 +64,13 @@ const expected = {
   types: optional(expectation(`an object of 'string', 'number', 'boolean' or 'date'`, anObjectOf(isKeyType))),
 };
 
-export function defineIndex(
-  owner: string,
-  name: string,
-  options: IndexOptions,
-  rowFields: readonly string[] | undefined,
-): IndexDefinition {
+export function defineIndex(owner: string, name: string, options: IndexOptions, row: Schema): IndexDefinition {
   checkOptions(owner, { name }, { name: aName });
   checkOptions(owner, options, expected);
   const { where = {}, copy = 'keys', caseless = false, unique = false, types = {} } = options;
   const [key, sort] = [listOf(options.key), listOf(options.sort)];
   const copied = typeof copy === 'string' ? [] : copy;
-  checkNames(owner, 'field', [...key, ...sort, ...Object.keys(where), ...copied, ...Object.keys(types)], rowFields);
+  checkFields(owner, row, [...key, ...sort, ...Object.keys(where), ...Object.keys(types)], copied);
   const conditions = Object.keys(where)
     .sort()
     .map((field) => ({ field, value: where[field] ?? null }));
@@ -82,4 +79,20 @@ export function defineIndex(
     unique,
     types,
   };
+}
+
+/** Refuses a field that the schema lacks, or that no key can hold, as far as the schema's library can tell. */
+export function checkFields(
+  owner: string,
+  schema: Schema,
+  keyed: readonly string[],
+  others: readonly string[] = [],
+): void {
+  const root = jsonSchemaOf(schema, 'output') ?? {};
+  checkNames(owner, 'field', [...keyed, ...others], fieldNamesOf(root));
+  const unfit = keyed.find((field) => typesOf(root, field).join() === 'object');
+  if (unfit !== undefined) {
+    const problem = `"${unfit}" holds objects, but a key is made of strings, numbers, booleans and dates`;
+    throw new IndexTableError('invalid-definition', `${owner}: ${problem}`);
+  }
 }

@@ -64,7 +64,7 @@ function layoutsFor(projection: Projection, { index, field }: AdviseOptions): In
     const known = fieldNamesOf(jsonSchemaOf(projection.row, 'output') ?? {});
     const stranger = listOf(field).find((name) => known && !known.includes(name));
     if (stranger !== undefined) throw unknownName(owner, 'field', stranger, known ?? []);
-    return [defineIndex(owner, 'candidate', { key: field }, known).layout];
+    return [defineIndex(owner, 'candidate', { key: field }, projection.row).layout];
   }
   if (index === undefined) return layoutsOf(projection);
   const found = projection.indexes.get(index);
