@@ -1,3 +1,4 @@
+import { setMaxListeners } from 'node:events';
 import {
   anything,
   aWholeNumber,
@@ -10,6 +11,7 @@ import {
 import { isScalar } from '../data/plain-data.js';
 import { limits } from '../limits.js';
 import { isPosition } from '../log/position.js';
+import type { WaitOptions } from './query-types.js';
 
 const LONGEST_TIMER_MS = 2 ** 31 - 1;
 
@@ -36,6 +38,9 @@ const expected = { waiting, bounded, ordered, paged } satisfies Record<string, R
 /** Stands for options that were left out, which need no checking. */
 export const NO_OPTIONS = Object.freeze({});
 
-export function checkQuery(kind: keyof typeof expected, options: unknown): void {
-  if (options !== NO_OPTIONS) checkOptions('Query', options, expected[kind], 'invalid-input');
+export function checkQuery(kind: keyof typeof expected, options: WaitOptions): void {
+  if (options === NO_OPTIONS) return;
+  checkOptions('Query', options, expected[kind], 'invalid-input');
+  // Any number of queries may share a signal. Past ten listeners, Node would print a warning.
+  if (options.signal) setMaxListeners(Infinity, options.signal);
 }
