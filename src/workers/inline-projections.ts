@@ -1,4 +1,5 @@
 import { allFinished } from '../async/all-finished.js';
+import { IndexTableError } from '../errors.js';
 import { partitionsOf, type Partition } from '../generations/checkpoints.js';
 import { generationFor } from '../generations/generation.js';
 import type { PageRider } from '../log/built-in/page-rider.js';
@@ -25,15 +26,15 @@ export class InlineProjections implements PageRider {
     private readonly projections: readonly Projection[],
   ) {}
 
-  async prepare(after: Position, events: readonly LogEvent[]): Promise<Batch> {
+  async prepare(after: Position, events: readonly LogEvent[], canSplit: boolean): Promise<Batch> {
     const [projectors, staged] = [new Map<string, Projector>(), new Map<Projector, Staged>()];
     const stage = async ([projection, partition]: [Projection, Partition]): Promise<void> => {
       const projector = await this.projectorAt(after, projection, partition);
       if (!projector) return;
       projectors.set(partition.key, projector);
-      if ((await this.closeGap(projector, after)) && (await foldAll(projector, events))) {
-        staged.set(projector, projector.stage());
-      }
+      if (!(await this.closeGap(projector, after))) return;
+      if (await foldAll(projector, events)) staged.set(projector, projector.stage());
+      else if (canSplit) throw new IndexTableError('too-large', 'The page changes more than one batch can hold');
     };
     await allFinished(this.partitions().map(stage)).finally(() => (this.projectors = projectors));
     [this.staged, this.mayBeStale] = [staged, false];

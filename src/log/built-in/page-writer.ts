@@ -74,12 +74,14 @@ export class PageWriter {
 
   private async writeGroup(group: readonly Call[]): Promise<void> {
     const calls = new Set(group);
-    const deadline = performance.now() + DEADLINE_MS;
     try {
       await this.streams.keepUp();
       await this.tail.checkStillStored();
-      while (!(await this.tryPage(calls))) {
-        if (performance.now() > deadline) throw new IndexTableError('unavailable', 'Other writers kept the log busy');
+      for (let since = performance.now(), left = calls.size; !(await this.tryPage(calls)); left = calls.size) {
+        // A try that weeded out a failing call has made progress, and must not use up the others' time.
+        if (calls.size < left) since = performance.now();
+        if (performance.now() > since + DEADLINE_MS)
+          throw new IndexTableError('unavailable', 'Other writers kept the log busy');
       }
     } catch (error) {
       this.rider?.settle(false);
@@ -105,7 +107,7 @@ export class PageWriter {
     if (accepted.size > 0) {
       let riding: Batch | undefined;
       try {
-        riding = await this.rider?.prepare(toPosition(end), page.events);
+        riding = await this.rider?.prepare(toPosition(end), page.events, accepted.size > 1);
       } catch (error) {
         if (!hasCode(error, 'handler-failed', 'invalid-event')) throw error;
         // The rows that it failed on may be stale, if another process has appended since.
