@@ -53,7 +53,15 @@ export function wire(
   const partitions = projections.reduce((sum, projection) => sum + projection.partitions, 0);
   const { cacheBytes, ...sizes } = withDefaults(DEFAULT_TUNING, options.tuning);
   const tuning = { ...sizes, cacheBytes: Math.ceil(cacheBytes / Math.max(partitions, 1)) };
-  const runtime = { store, log, catalog, checkpoints: new Checkpoints(store, closed), cluster, report, tuning };
+  const runtime = {
+    store,
+    log,
+    catalog,
+    checkpoints: new Checkpoints(store, processId, closed),
+    cluster,
+    report,
+    tuning,
+  };
   const repair = options.repair !== false && role === 'worker' && withDefaults(DEFAULT_REPAIR, options.repair);
 
   provide(StreamStates, () => new StreamStates(log, new Snapshots(store)));

@@ -32,6 +32,7 @@ export class Freezer {
 
   copy(value: unknown, depth = 0): Data {
     this.bytes += typeof value === 'string' ? value.length + 2 : BYTES_PER_VALUE;
+    if (typeof value === 'string' || value instanceof FrozenDate) return value;
     if (isScalar(value)) return value instanceof Date ? new FrozenDate(value.getTime()) : value === 0 ? 0 : value;
     if (this.reuse?.has(value as object)) return value as Data;
     if (depth >= limits.nesting) throw new IndexTableError('too-large', `it nests deeper than ${limits.nesting}`);

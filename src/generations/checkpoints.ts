@@ -62,12 +62,14 @@ function keyOf({ projection, generation, partition }: Checkpoint): string {
 export class Checkpoints {
   /** Emits when one may have moved, in this process or another. */
   readonly changes: Observable<unknown>;
+  /** Emits when this process has moved one. */
+  readonly written = new Subject<void>();
   private readonly reader: TableReader<Checkpoint>;
   private readonly known = new LRUCache<string, Checkpoint>({ max: 8_192 });
-  private readonly written = new Subject<void>();
 
   constructor(
     private readonly store: Store,
+    private readonly processId: string,
     closed: Observable<unknown>,
   ) {
     this.reader = new TableReader(store, CONTROL);
@@ -82,6 +84,12 @@ export class Checkpoints {
   /** The newest that this process has seen, with no round trip. Later reads of the store are no older. */
   lastSeen({ key }: Partition): Checkpoint | undefined {
     return this.known.get(key);
+  }
+
+  /** Whether a worker of this process had the lease, when last seen. */
+  isOurs(partition: Partition): boolean {
+    const checkpoint = this.lastSeen(partition);
+    return checkpoint?.owner === this.processId && !checkpoint.halted && !checkpoint.retired;
   }
 
   async read({ key }: Partition): Promise<Checkpoint | undefined> {

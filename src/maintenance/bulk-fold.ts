@@ -10,6 +10,9 @@ import { Spill } from './spill.js';
 /** Rows that keep growing may pass the budget by this much before some are put out. */
 const HEADROOM = 1.25;
 
+/** Changed in place, which spares each event a second lookup and the garbage collector an object. */
+type Slot = { -readonly [Field in keyof RowState]: RowState[Field] };
+
 export interface BulkTarget {
   readonly store: Store;
   readonly tables: GenerationTables;
@@ -24,7 +27,7 @@ export interface BulkTarget {
  * spilled by bucket, and each bucket is folded afterwards in the same way. So time stays linear in the log.
  */
 export class BulkFold {
-  private readonly rows = new Map<string, RowState>();
+  private readonly rows = new Map<string, Slot>();
   private readonly notes: NoteChanges = new Map();
   private spill: Spill | undefined;
   private bytes = 0;
@@ -79,10 +82,17 @@ export class BulkFold {
     else this.keep(id, undefined, state);
   }
 
-  private keep(id: string, before: RowState | undefined, after: RowState): void {
-    if (isStored(after)) this.rows.set(id, after);
-    else this.rows.delete(id);
-    this.account((isStored(after) ? memoryOf(after, id) : 0) - (before ? memoryOf(before, id) : 0));
+  private keep(id: string, slot: Slot | undefined, state: RowState): void {
+    const { row, position, parked, bytes } = state;
+    this.account((isStored(state) ? memoryOf(state, id) : 0) - (slot ? memoryOf(slot, id) : 0));
+    if (!isStored(state)) this.rows.delete(id);
+    else if (!slot) this.rows.set(id, { row, position, parked, bytes });
+    else {
+      slot.row = row;
+      slot.position = position;
+      slot.parked = parked;
+      slot.bytes = bytes;
+    }
   }
 
   private account(bytes: number): void {

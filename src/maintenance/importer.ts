@@ -8,7 +8,8 @@ import type { Projection } from '../projections/define-projection.js';
 import { eventChecker, type CheckedEvent, type PortableEvent } from './portable-event.js';
 import { StoredIds } from './stored-ids.js';
 
-const BATCH_BYTES = 900 * 1024;
+/** A batch becomes one page of the built-in log, and replays make less garbage with small pages. */
+const BATCH_BYTES = 256 * 1024;
 const STREAMS_AT_ONCE = 512;
 const UNCLAIMED_LISTED = 100;
 

@@ -8,7 +8,8 @@ import { idOf, rowOf } from '../projections/row-state.js';
 import type { KeyRange } from '../store/store.js';
 import { checkQuery, NO_OPTIONS } from './check-query.js';
 import { IndexLookups, ITERATION_PAGE } from './index-lookups.js';
-import { Locator, type QuerySources } from './locator.js';
+import { Locator } from './locator.js';
+import type { QuerySources } from './waiter.js';
 import type { Found, WaitOptions } from './query-types.js';
 import type { Watcher } from './watcher.js';
 

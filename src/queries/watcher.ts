@@ -23,7 +23,7 @@ import { generationFor } from '../generations/generation.js';
 import { limits } from '../limits.js';
 import type { Position } from '../log/position.js';
 import type { Projection } from '../projections/define-projection.js';
-import type { QuerySources } from './locator.js';
+import type { QuerySources } from './waiter.js';
 import type { WaitOptions } from './query-types.js';
 
 const POLL_MS = 1_000;

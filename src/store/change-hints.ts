@@ -2,12 +2,17 @@ import { asapScheduler, auditTime, BehaviorSubject, EMPTY, Observable, switchMap
 import type { Subscriber, Subscription } from 'rxjs';
 import type { Batch } from './store.js';
 
-/** Emits the name of one of the tables whenever another process may have committed to it. Never fails. */
-export type WatchTables = (tables: readonly string[]) => Observable<string>;
+export interface Change {
+  readonly table: string;
+  readonly key?: string;
+}
+
+/** Emits whenever another process may have committed to one of the tables. Never fails. */
+export type WatchTables = (tables: readonly string[]) => Observable<Change>;
 
 /** Tells subscribers of local commits at once, and of remote ones through one watch that runs only while needed. */
 export class ChangeHints {
-  readonly #subscribers = new Map<string, Set<Subscriber<void>>>();
+  readonly #subscribers = new Map<string, Set<Subscriber<string | undefined>>>();
   readonly #watched = new BehaviorSubject<string[]>([]);
   readonly #watch: Subscription;
 
@@ -17,10 +22,10 @@ export class ChangeHints {
         auditTime(0, asapScheduler),
         switchMap((tables) => (tables.length > 0 ? watch(tables) : EMPTY)),
       )
-      .subscribe((table) => this.#notify(table));
+      .subscribe(({ table, key }) => this.#notify(table, key));
   }
 
-  of(table: string): Observable<void> {
+  of(table: string): Observable<string | undefined> {
     return new Observable((subscriber) => {
       if (this.#watch.closed) return subscriber.complete();
       const subscribers = this.#subscribers.get(table) ?? new Set();
@@ -36,7 +41,8 @@ export class ChangeHints {
   }
 
   committed({ guards = [], writes = [] }: Batch): void {
-    for (const table of new Set([...guards, ...writes].map(({ table }) => table.name))) this.#notify(table);
+    for (const { table, key } of guards) this.#notify(table.name, key);
+    for (const { table } of writes) this.#notify(table.name);
   }
 
   close(): void {
@@ -44,7 +50,7 @@ export class ChangeHints {
     for (const subscribers of this.#subscribers.values()) for (const subscriber of subscribers) subscriber.complete();
   }
 
-  #notify(table: string): void {
-    for (const subscriber of [...(this.#subscribers.get(table) ?? [])]) subscriber.next();
+  #notify(table: string, key?: string): void {
+    for (const subscriber of [...(this.#subscribers.get(table) ?? [])]) subscriber.next(key);
   }
 }

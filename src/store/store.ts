@@ -111,8 +111,11 @@ export interface Store {
   /** The store's own clock, in milliseconds since 1970. */
   now(): Promise<number>;
 
-  /** Emits soon after any process commits to the table. Only a hint: it may skip or repeat, and never fails. */
-  changes(table: Table): Observable<void>;
+  /**
+   * Emits soon after any process commits to the table, with the last key written where the store can tell.
+   * Only a hint: it may skip or repeat, and never fails.
+   */
+  changes(table: Table): Observable<string | undefined>;
 
   /** Rolls back the transactions that a dead or stalled process left open, which would block other writers. */
   evict(processId: string): Promise<'done' | 'not-permitted'>;

@@ -1,5 +1,5 @@
 import { setImmediate } from 'node:timers/promises';
-import { merge } from 'rxjs';
+import { filter, interval, merge, tap } from 'rxjs';
 import { Alarm } from '../../async/alarm.js';
 import { IndexTableError } from '../../errors.js';
 import type { Store } from '../../store/store.js';
@@ -94,17 +94,23 @@ export class BuiltInLog implements EventLog {
     if (!(await this.contains(after))) {
       throw new IndexTableError('log-mismatch', `Position ${after.position} belongs to another log`);
     }
-    const alarm = new Alarm(merge(this.tail.grew, this.store.changes(PAGES)), signal);
+    let mayBeBehind = true;
+    const isNews = (key?: string): boolean => !key || Number(key) > Math.max(this.tail.end, this.writer.offered);
+    const news = merge(this.store.changes(PAGES).pipe(filter(isNews)), interval(POLL_MS));
+    const alarm = new Alarm(merge(this.tail.grew, news.pipe(tap(() => (mayBeBehind = true)))), signal);
     try {
       for (let { position } = after; !signal.aborted;) {
-        if (this.tail.head.position <= position) await this.tail.sync();
+        if (mayBeBehind) {
+          mayBeBehind = false;
+          await this.tail.sync();
+        }
         const head = toPosition(this.tail.end);
         for await (const events of this.read(position, head)) {
           if (signal.aborted) return;
           yield events;
         }
         if (head > position) position = head;
-        await alarm.sleep(POLL_MS);
+        await alarm.sleep(2 * POLL_MS);
       }
     } finally {
       alarm.stop();

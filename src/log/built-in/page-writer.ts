@@ -26,6 +26,8 @@ interface Call {
 /** Group commit: the appends that arrive while one page is being written become the next. */
 export class PageWriter {
   rider: PageRider | undefined;
+  /** The number of the page that was last offered to the store. Win or lose, the tail gets a page of that number. */
+  offered = 0;
   private readonly queue: Call[] = [];
   private draining: Promise<void> | undefined;
 
@@ -128,6 +130,7 @@ export class PageWriter {
   /** Whether the page is now in the log. */
   private async commit(page: StoredPage, riding: Batch = {}): Promise<boolean> {
     const insert = { table: PAGES, key: pageKey(page.first), expected: 'absent', value: page } as const;
+    this.offered = page.first;
     try {
       const outcome = await this.store.commit({ guards: [insert, ...(riding.guards ?? [])], writes: riding.writes });
       this.rider?.settle(outcome === 'committed');

@@ -99,7 +99,7 @@ export class EmbeddedStore implements Store {
     return this.#read(() => Date.now());
   }
 
-  changes(table: Table): Observable<void> {
+  changes(table: Table): Observable<string | undefined> {
     return this.#hints.of(table.name);
   }
 

@@ -1,6 +1,6 @@
 import pMap from 'p-map';
 import pTimeout from 'p-timeout';
-import type { Observable } from 'rxjs';
+import { switchMap, type Observable } from 'rxjs';
 import type { Fields } from '../../data/plain-data.js';
 import { ChangeHints } from '../change-hints.js';
 import { chunks } from '../chunks.js';
@@ -13,11 +13,12 @@ import { evict } from './eviction.js';
 import { DUPLICATE_KEY, failure } from './failures.js';
 import { BY_KEY } from './find.js';
 import { getValues } from './get-values.js';
+import { HeavyWrites } from './heavy-writes.js';
 import { rangeFilter } from './range-filters.js';
 import { scanRanges } from './scan-ranges.js';
 import type { Features } from './set-up.js';
 import { COMMAND_LIMITS } from './statements.js';
-import { Transactions } from './transactions.js';
+import { countWrites, Transactions } from './transactions.js';
 import { pollTables, watchTables } from './watch-tables.js';
 
 const LOADS_IN_FLIGHT = 3;
@@ -26,6 +27,7 @@ const CLOSING_GRACE = { milliseconds: 2_000, message: false } as const;
 export class MongoDbStore implements Store {
   readonly #transactions: Transactions;
   readonly #hints: ChangeHints;
+  readonly #heavyWrites = new HeavyWrites();
   readonly #commits = new Set<Promise<unknown>>();
   #closed?: Promise<void>;
 
@@ -36,7 +38,11 @@ export class MongoDbStore implements Store {
     private readonly disconnect: () => Promise<void>,
   ) {
     this.#transactions = new Transactions(connection, hasBulkWrite);
-    this.#hints = new ChangeHints(connection.isSharded ? pollTables : (tables) => watchTables(connection, tables));
+    this.#hints = new ChangeHints((tables) =>
+      this.#heavyWrites.areUnderWay.pipe(
+        switchMap((isBusy) => (isBusy || connection.isSharded ? pollTables(tables) : watchTables(connection, tables))),
+      ),
+    );
   }
 
   createTables(tables: readonly Table[]): Promise<void> {
@@ -70,7 +76,9 @@ export class MongoDbStore implements Store {
   }
 
   async commit(batch: Batch): Promise<'committed' | 'conflict'> {
-    const commit = this.#call(() => this.#transactions.commit(batch));
+    const commit = this.#heavyWrites.track(countWrites(batch), () =>
+      this.#call(() => this.#transactions.commit(batch)),
+    );
     this.#commits.add(commit);
     const outcome = await commit.finally(() => this.#commits.delete(commit));
     if (outcome === 'committed') this.#hints.committed(batch);
@@ -80,7 +88,9 @@ export class MongoDbStore implements Store {
   async load(table: Table, items: Iterable<Item>): Promise<void> {
     this.#assertOpen();
     const insert = ({ outputs: documents }: { outputs: StoredDocument[] }): Promise<void> =>
-      this.#call(() => this.connection.write({ insert: table.name, documents, ordered: false }, DUPLICATE_KEY));
+      this.#heavyWrites.track(documents.length, () =>
+        this.#call(() => this.connection.write({ insert: table.name, documents, ordered: false }, DUPLICATE_KEY)),
+      );
     await pMap(chunks(items, COMMAND_LIMITS, toDocument), insert, { concurrency: LOADS_IN_FLIGHT });
   }
 
@@ -88,7 +98,7 @@ export class MongoDbStore implements Store {
     return (await this.#call(() => this.connection.run<{ localTime: Date }>({ hello: 1 }))).localTime.getTime();
   }
 
-  changes(table: Table): Observable<void> {
+  changes(table: Table): Observable<string | undefined> {
     return this.#hints.of(table.name);
   }
 

@@ -121,7 +121,7 @@ function* toStatements({ guards = [], writes = [] }: Batch, insertAs: 'insert' |
   yield* writeStatements(writes, insertAs);
 }
 
-function countWrites({ guards = [], writes = [] }: Batch): number {
+export function countWrites({ guards = [], writes = [] }: Batch): number {
   return writes.reduce(
     (sum, { inserts = [], updates = [], deletes = [] }) => sum + inserts.length + updates.length + deletes.length,
     guards.length,

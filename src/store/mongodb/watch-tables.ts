@@ -1,6 +1,7 @@
 import { setTimeout } from 'node:timers/promises';
 import { Long, type ClientSession } from 'mongodb';
 import { mergeMap, Observable, repeat, timer } from 'rxjs';
+import type { Change } from '../change-hints.js';
 import type { Connection } from './connection.js';
 import type { CursorReply } from './replies.js';
 
@@ -10,45 +11,53 @@ const PAUSE_MS = 10;
 const POLL_MS = 200;
 
 interface Changes {
-  readonly cursor: { readonly id: number | Long; readonly nextBatch: { ns?: { coll?: string } }[] };
+  readonly cursor: {
+    readonly id: number | Long;
+    readonly nextBatch: { ns?: { coll?: string }; documentKey?: { _id: unknown } }[];
+  };
 }
 
 /** A change stream that always starts from now. Whatever it missed is covered by reporting every table as it opens. */
-export function watchTables(connection: Connection, tables: readonly string[]): Observable<string> {
-  return new Observable<string>((subscriber) => {
+export function watchTables(connection: Connection, tables: readonly string[]): Observable<Change> {
+  return new Observable<Change>((subscriber) => {
     const stop = new AbortController();
-    const report = (table: string): void => subscriber.next(table);
+    const report = (table: string, key?: string): void => subscriber.next({ table, key });
     connection
       .withSession((session) => follow(connection, session, tables, report, stop))
       // Where change streams are not permitted, this turns the stream into a poll.
-      .catch(() => tables.forEach(report))
+      .catch(() => tables.forEach((table) => report(table)))
       .finally(() => subscriber.complete());
     return () => stop.abort();
   }).pipe(repeat({ delay: REOPEN_MS }));
 }
 
 /** A change stream through `mongos` waits for the quietest shard, for up to ten seconds. */
-export function pollTables(tables: readonly string[]): Observable<string> {
-  return timer(POLL_MS, POLL_MS).pipe(mergeMap(() => tables));
+export function pollTables(tables: readonly string[]): Observable<Change> {
+  return timer(POLL_MS, POLL_MS).pipe(mergeMap(() => tables.map((table) => ({ table }))));
 }
 
 async function follow(
   connection: Connection,
   session: ClientSession,
   tables: readonly string[],
-  report: (table: string) => void,
+  report: (table: string, key?: string) => void,
   giveUp: AbortController,
 ): Promise<void> {
-  const pipeline = [{ $changeStream: {} }, { $match: { 'ns.coll': { $in: tables } } }, { $project: { 'ns.coll': 1 } }];
+  const pipeline = [
+    { $changeStream: {} },
+    { $match: { 'ns.coll': { $in: tables } } },
+    { $project: { 'ns.coll': 1, documentKey: 1 } },
+  ];
   const open = { aggregate: 1, pipeline, cursor: { batchSize: 0 } };
   const id = Long.fromValue((await connection.send<CursorReply<never>>(session, open)).cursor.id);
   const collection = '$cmd.aggregate';
   const next = { getMore: id, collection, maxTimeMS: Math.ceil(connection.deadlines.commandMs / 2) };
   try {
-    tables.forEach(report);
+    tables.forEach((table) => report(table));
     while (!giveUp.signal.aborted) {
       const { cursor } = await connection.send<Changes>(session, next, { giveUp });
-      for (const table of new Set(cursor.nextBatch.map(({ ns }) => ns?.coll))) if (table) report(table);
+      const lastKeys = new Map(cursor.nextBatch.map(({ ns, documentKey }) => [ns?.coll, documentKey?._id]));
+      for (const [table, key] of lastKeys) if (table) report(table, typeof key === 'string' ? key : undefined);
       if (cursor.id === 0) return;
       await setTimeout(PAUSE_MS, undefined, { signal: giveUp.signal });
     }
