@@ -14,6 +14,9 @@ type Literals = { [field: string]: Literal };
 /** The schema of a row or a state. */
 export type ObjectSchema = StandardSchemaV1<unknown, Literals | object>;
 
+/** Any schema, where a function returns its input. */
+export type LiteralInputSchema = StandardSchemaV1<Literal, unknown>;
+
 const ISSUES_SHOWN = 5;
 
 export function isSchema(value: unknown): value is Schema {

@@ -26,9 +26,12 @@ export type EventOf<Events extends EventSchemas, Type extends EventType<Events> 
   [Each in Type]: RecordedEvent<Each, Output<Events[Each]>>;
 }[Type];
 
+/** In a list of events, TypeScript gives a `{}` the other events' fields as `undefined`, which `never` would refuse. */
+type OrEmpty<Data> = Data extends Record<string, never> ? Record<string, undefined> : Data;
+
 /** An event as `decide` returns it. */
 export type DecidedEvent<Events extends EventSchemas = EventSchemas> = {
-  [Type in EventType<Events>]: { readonly type: Type; readonly data: Input<Events[Type]> };
+  [Type in EventType<Events>]: { readonly type: Type; readonly data: OrEmpty<Input<Events[Type]>> };
 }[EventType<Events>];
 
 /** Names the event types, each with the schema of its data. */

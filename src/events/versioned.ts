@@ -1,5 +1,5 @@
 import { aFunction, aSchema, checkOptions } from '../data/check-options.js';
-import { parse, type Input, type Output, type Schema } from '../data/schema.js';
+import { parse, type Input, type LiteralInputSchema, type Output, type Schema } from '../data/schema.js';
 
 interface Step {
   readonly schema: Schema;
@@ -11,7 +11,10 @@ export interface Versioned<Current extends Schema> {
   readonly '~standard': Current['~standard'];
   readonly earlierVersions: readonly Step[];
   /** Adds the next version, and the way to it from this one. */
-  upcast<Next extends Schema>(schema: Next, upcast: (data: Output<Current>) => NoInfer<Input<Next>>): Versioned<Next>;
+  upcast<Next extends LiteralInputSchema>(
+    schema: Next,
+    upcast: (data: Output<Current>) => NoInfer<Input<Next>>,
+  ): Versioned<Next>;
 }
 
 /** Starts the history of an event whose shape has changed: `versioned(v1).upcast(v2, (data) => …)`. */

@@ -17,7 +17,7 @@ import type { EventOf, EventSchemas, EventType, RecordedEvent } from '../events/
 import { handlersOf, type Handler } from '../events/handlers.js';
 import { limits } from '../limits.js';
 import { fingerprintsOf, type Fingerprints } from './fingerprint.js';
-import { defineIndex, type IndexDefinition, type IndexOptions } from './index-definition.js';
+import { defineIndex, type IndexDefinition, type IndexOptions, type KnownOptionsOnly } from './index-definition.js';
 
 type Id = string | number;
 
@@ -43,7 +43,7 @@ export interface ProjectionOptions<
       context: { readonly id: string },
     ) => Frozen<Output<Row>> | null;
   };
-  readonly indexes?: Indexes;
+  readonly indexes?: Indexes & NoInfer<KnownOptionsOnly<Output<Row>, Indexes>>;
   /** Commits rows and entries with the events. Built-in log only. */
   readonly inline?: boolean;
   readonly partitions?: number;

@@ -35,6 +35,16 @@ export interface IndexOptions<Row = Record<string, Scalar>> {
   readonly types?: { readonly [Field in KeyField<Row>]?: KeyType };
 }
 
+type Without<Given, Known> = { readonly [Name in Exclude<keyof Given, Known>]: never };
+
+/** An inferred type may have more than its constraint names, so a misspelt option needs refusing by hand. */
+export type KnownOptionsOnly<Row, Indexes> = {
+  readonly [Name in keyof Indexes]: Without<Indexes[Name], keyof IndexOptions> &
+    (Indexes[Name] extends { readonly where: infer Where }
+      ? { readonly where: Without<Where, FieldName<Row>> }
+      : unknown);
+};
+
 /** All that decides an index's entries. It is plain data, and stored with each generation. */
 export type IndexLayout = {
   readonly name: string;

@@ -88,8 +88,9 @@ export type IndexedRow<Row, Index> = Index extends { readonly copy: readonly (in
 
 type WholeKey<Parts> = Parts extends [infer Only] ? Only : Parts;
 
-type KeyArgument<Parts extends unknown[]> =
-  Parts[0] | (number extends Parts['length'] ? Readonly<Parts> : Leading<Parts>);
+type KeyArgument<Parts extends unknown[]> = number extends Parts['length']
+  ? Parts[0] | Readonly<Parts>
+  : Parts[0] | Leading<Parts>;
 
 type NextPart<Parts extends unknown[], Key> = Parts[Key extends readonly unknown[] ? Key['length'] : 1];
 
