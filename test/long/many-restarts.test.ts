@@ -1,0 +1,3 @@
+import { testRestarts } from '../projections/restarts.js';
+
+testRestarts({ mongodb: 200 });
