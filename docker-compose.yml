@@ -3,6 +3,9 @@
 #   docker compose up --wait
 #   store: mongodb://127.0.0.1:27017/shop?replicaSet=rs0
 #   log:   esdb://127.0.0.1:2113?tls=false
+#
+#   INDEXTABLE_TOKEN=$(openssl rand -hex 16) docker compose --profile shop up --wait
+#   also serves the shop example at http://127.0.0.1:3000
 name: indextable
 
 services:
@@ -43,6 +46,19 @@ services:
       interval: 5s
       timeout: 15s
       retries: 24
+
+  shop:
+    profiles: [shop]
+    build: .
+    environment:
+      INDEXTABLE_STORE: mongodb://mongodb:27017/shop?directConnection=true
+      # Without one, the server says so and does not start.
+      INDEXTABLE_TOKEN: ${INDEXTABLE_TOKEN:-}
+    ports:
+      - 127.0.0.1:3000:3000
+    depends_on:
+      mongodb:
+        condition: service_healthy
 
 volumes:
   kurrentdb:

@@ -36,6 +36,10 @@ import type { Parts } from './wiring.js';
 
 /** A running app. `createApp` makes one. */
 export class App<Commands = Record<string, unknown>> {
+  readonly definition: AppDefinition;
+  /** What the app does, as it happens. */
+  readonly activity: Observable<Activity>;
+
   readonly #parts: Parts;
   readonly #dispatcher: Dispatcher;
   readonly #tables = new Map<string, TableLookups>();
@@ -44,12 +48,9 @@ export class App<Commands = Record<string, unknown>> {
   #closed: Promise<void> | undefined;
 
   /** @internal */
-  constructor(
-    readonly definition: AppDefinition,
-    parts: Parts,
-    /** What the app does, as it happens. */
-    readonly activity: Observable<Activity>,
-  ) {
+  constructor(definition: AppDefinition, parts: Parts, activity: Observable<Activity>) {
+    this.definition = definition;
+    this.activity = activity;
     this.#parts = parts;
     this.#dispatcher = parts.get(Dispatcher);
     for (const projection of definition.projections) {

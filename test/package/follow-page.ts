@@ -1,0 +1,78 @@
+import { spawn } from 'node:child_process';
+import { once } from 'node:events';
+import { readFileSync, writeFileSync } from 'node:fs';
+import { createServer, type AddressInfo } from 'node:net';
+import { join } from 'node:path';
+import { expect, onTestFinished } from 'vitest';
+import { checkout, sh, userEnvironment } from './packages.js';
+
+export interface Block {
+  readonly language: string;
+  readonly file?: string;
+  readonly text: string;
+}
+
+export function blocksOf(page: string): Block[] {
+  const blocks = readFileSync(join(checkout, page), 'utf8').matchAll(/^```(\w*)(?: file=(\S+))?\n(.*?)^```$/gms);
+  return [...blocks].map(([, language, file, text]) => ({ language: language!, file, text: text! }));
+}
+
+export function typeCheck(project: string, options: string): Promise<string> {
+  const modules = join(checkout, 'node_modules');
+  return sh(
+    project,
+    `${modules}/.bin/tsc --noEmit --strict --target es2023 --typeRoots ${modules}/@types --types node ${options}`,
+  );
+}
+
+/** Does what a reader would: saves each file, runs each command, and compares its output with the text after it. */
+export async function followPage(blocks: readonly Block[], project: string): Promise<void> {
+  const port = await freePort();
+  let output = '';
+  for (const { language, file, text } of blocks) {
+    if (language === 'ts') writeFileSync(join(project, file!), text);
+    else if (language === 'diff') applyDiff(join(project, file!), text);
+    else if (language === 'sh') output = await run(project, text.replaceAll(':3000', `:${port}`), port);
+    else if (language === 'text') expect(output).toMatch(patternOf(text));
+    else throw new Error(`No test runs a block of "${language}"`);
+  }
+  await typeCheck(project, '--module nodenext *.ts');
+}
+
+function run(project: string, script: string, port: number): Promise<string> {
+  const [, background, rest] = /^(.*) &\n([^]*)/.exec(script) ?? [];
+  if (!background) return sh(project, script);
+  const env = { ...userEnvironment, INDEXTABLE_PORT: String(port) };
+  const server = spawn('bash', ['-c', background], { cwd: project, env, detached: true, stdio: 'ignore' });
+  onTestFinished(() => void process.kill(-server.pid!, 'SIGKILL'));
+  return sh(project, rest!);
+}
+
+function applyDiff(path: string, diff: string): void {
+  const side = (without: string) =>
+    diff
+      .split('\n')
+      .filter((line) => line[0] !== without)
+      .map((line) => line.slice(1))
+      .join('\n');
+  const before = readFileSync(path, 'utf8');
+  expect(before).toContain(side('+'));
+  writeFileSync(path, before.replace(side('+'), side('-')));
+}
+
+/** An ellipsis stands for anything. */
+function patternOf(text: string): RegExp {
+  const literals = text
+    .trim()
+    .split(/\s*…\s*/)
+    .map((part) => part.replace(/[^\w\s]/g, '\\$&'));
+  return new RegExp(`^${literals.join('[^]*')}\\s*$`);
+}
+
+export async function freePort(): Promise<number> {
+  const server = createServer().listen(0, '127.0.0.1');
+  await once(server, 'listening');
+  const { port } = server.address() as AddressInfo;
+  await once(server.close(), 'close');
+  return port;
+}
