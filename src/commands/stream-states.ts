@@ -22,7 +22,8 @@ export class StreamStates {
     const cached = this.cache.get(stream);
     if (cached && allowStale && this.log.appendOnly) return cached;
     const base = cached ?? (await this.snapshots.load(aggregate, stream));
-    const continued = base && (await this.foldAfter(aggregate, stream, base, allowStale));
+    // Another process's snapshot may be ahead of a stale read, which would then seem not to have its last event.
+    const continued = base && (await this.foldAfter(aggregate, stream, base, allowStale && base === cached));
     const loaded = continued ?? (await this.foldAfter(aggregate, stream, EMPTY_STREAM, allowStale)) ?? EMPTY_STREAM;
     await this.keep(aggregate, stream, base && continued ? base : EMPTY_STREAM, loaded);
     return loaded;

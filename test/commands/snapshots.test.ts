@@ -38,6 +38,20 @@ test('commands keep the snapshot near the end of their stream', async () => {
   expect(await loadCold(countedApp(1), options)).toEqual({ total: 850, folded: 50 });
 });
 
+test('a snapshot also serves an app that has not yet seen the events behind it', async () => {
+  const options = { store: embedded.fresh() };
+  const { config, folded } = countedApp(1);
+  const writer = await openApp(countedApp(1).config, options);
+  await writer.import(times(500, () => added('a')));
+  const idle = await openApp(config, options);
+  await idle.dispatch('Add', { id: 'other' });
+  await writer.import(times(100, () => added('a')));
+  await writer.load(counter, 'a');
+
+  expect(await idle.dispatch('Add', { id: 'a' })).toMatchObject({ revision: 600 });
+  expect(folded.events).toBeLessThan(10);
+});
+
 test('snapshots may be deleted, or fail to be stored', async () => {
   const options = await storeWithSnapshot();
   await (await embedded.open(options.store)).dropTable(SNAPSHOTS.name);
