@@ -21,6 +21,13 @@ export function freezeJson<Value>(value: Value): Value {
   return Object.freeze(value);
 }
 
+/** A copy that can be changed. In a sandbox such as Jest's, `structuredClone` gives dates that are not its `Date`s. */
+export function thaw(value: Data): Data {
+  if (isScalar(value)) return value instanceof Date ? new Date(value.getTime()) : value;
+  if (isList(value)) return value.map(thaw);
+  return Object.fromEntries(Object.entries(value).map(([name, field]) => [name, thaw(field)]));
+}
+
 const BYTES_PER_VALUE = 8;
 
 /** Makes deeply read-only copies, in the form that a store would give back, and counts their size. */

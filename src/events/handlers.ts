@@ -1,4 +1,5 @@
 import { aFunction, checkNames, checkOptions } from '../data/check-options.js';
+import { thaw } from '../data/freeze.js';
 import { isSameData, kindOf, type Fields } from '../data/plain-data.js';
 import { checkEvents, type EventSchemas, type RecordedEvent } from './define-events.js';
 
@@ -29,7 +30,7 @@ function checked<Context>(kind: string, handle: Unchecked<Context>): Handler<Con
   return (current, event, context) => {
     if (current === null || watched >= CALLS_WATCHED) return checkResult(kind, handle(current, event, context));
     // Outside strict mode, writing to a frozen object is silently ignored. So the first calls get a copy to spoil.
-    const copy = structuredClone(current);
+    const copy = thaw(current) as Fields;
     const result = checkResult(kind, handle(copy, event, context));
     if (!isSameData(copy, current)) {
       throw new TypeError(`the handler changed its ${kind}, which is read-only: return a new one`);
