@@ -125,9 +125,9 @@ describe('decide', () => {
   const noted = (data: unknown) => [{ type: 'Noted', data }];
   test.for([
     ['throws', () => JSON.parse('{'), 'handler-failed', 'Command Try failed'],
-    ['returns nothing', () => undefined, 'handler-failed', 'returned undefined, not an array'],
+    ['returns nothing', (): void => {}, 'handler-failed', 'returned undefined, not an array'],
     ['returns a bare event', () => noted({})[0], 'handler-failed', 'not an array'],
-    ['returns a null event', () => [null], 'handler-failed', 'unknown event type'],
+    ['returns a null event', (): null[] => [null], 'handler-failed', 'unknown event type'],
     ['names an unknown type', () => [{ type: 'toString' }], 'handler-failed', 'unknown event type "toString"'],
     ['gives data that does not fit', () => [{ type: 'Added', data: {} }], 'invalid-event', 'amount'],
     ['gives unfit data of an unhandled type', () => [{ type: 'Registered', data: {} }], 'invalid-event', 'email'],

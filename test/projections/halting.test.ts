@@ -86,7 +86,8 @@ const first: Row = { count: 0, items: [], at: new Date(0) };
 async function expectToHalt(
   handler: (row: Row) => unknown,
   message: string | RegExp,
-  { warmUp = 0, ...definition } = {},
+  definition: object = {},
+  warmUp = 0,
 ) {
   const Set = (row: Row | null, { data }: { data: string }) => (data === 'good' ? { ...first } : handler(row!));
   const { app, table } = await openThings({ on: { Set }, ...definition });
@@ -101,7 +102,7 @@ describe.for([0, 100])('after %i good calls, changing a row in place fails loudl
     ['an array', (row: Row) => (row.items.push(1), row)],
     ['an array, behind a copy', (row: Row) => (row.items.push(1), { ...row })],
     ['a date', (row: Row) => (row.at.setFullYear(2000), row)],
-  ] as const)('%s', ([, handler]) => expectToHalt(handler, /read.only|not extensible/, { warmUp }));
+  ] as const)('%s', ([, handler]) => expectToHalt(handler, /read.only|not extensible/, {}, warmUp));
 });
 
 test('so it does outside strict mode, where JavaScript itself says nothing', () =>
@@ -111,9 +112,9 @@ const nested = (depth: number): object => (depth === 1 ? {} : { in: nested(depth
 const indexed = (index: object) => ({ indexes: { byItem: { key: 'items', ...index } } });
 
 test.for([
-  ['returns nothing', () => undefined, 'returned undefined, not a row or null'],
+  ['returns nothing', (): void => {}, 'returned undefined, not a row or null'],
   ['is async', () => Promise.reject(new Error('late')), 'returned a Promise'],
-  ['returns an array', () => [], 'not a plain object'],
+  ['returns an array', (): number[] => [], 'not a plain object'],
   ['gives a row that does not fit', () => ({ count: '1' }), 'count', { row: z.looseObject({ count: z.number() }) }],
   ['gives NaN', () => ({ count: NaN }), 'holds NaN'],
   ['gives an invalid date', () => ({ at: new Date(NaN) }), 'an invalid Date'],

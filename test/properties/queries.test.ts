@@ -22,7 +22,7 @@ const anyQuery = fc.constantFrom(...Object.entries<PlainIndex>(indexes)).chain((
     return fc.record({
       name: fc.constant(name),
       key: fc.tuple(...fields.slice(0, given).map((field) => valuesOf[field]!)),
-      bounds: fc.record(
+      bounds: fc.record<Bounds>(
         next ? { from: maybe(next), to: maybe(next), ...(next === anyText && { prefix: maybe(anyText) }) } : {},
       ),
       order: fc.constantFrom('asc', 'desc'),
