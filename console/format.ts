@@ -4,7 +4,10 @@ const short = new Intl.NumberFormat('en', { notation: 'compact', maximumSignific
 export const count = (value: number): string => Math.round(value).toLocaleString('en');
 export const rounded = (value: number): string => digits.format(value);
 export const compact = (value: number): string => short.format(value);
-export const percent = (share: number): string => `${rounded(Math.round(share * 1_000) / 10)}%`;
+
+export function percent(share: number): string {
+  return share > 0 && share < 0.001 ? '< 0.1%' : `${rounded(Math.round(share * 1_000) / 10)}%`;
+}
 
 export function counted(value: number, one: string, many = `${one}s`): string {
   return `${count(value)} ${value === 1 ? one : many}`;

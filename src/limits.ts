@@ -19,6 +19,8 @@ export const limits = {
   partitions: 256,
   /** An HTTP request's body. */
   bodyBytes: 1 * MiB,
+  /** The JSON values in that body, objects and arrays among them. A schema keeps a complaint about each wrong one. */
+  bodyValues: 20_000,
   /** The longest `timeout` of a lookup over HTTP. */
   httpWaitMs: 60_000,
 } as const;

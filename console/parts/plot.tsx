@@ -55,12 +55,12 @@ function optionsFor(element: HTMLElement, colour: string): uPlot.Options {
   return {
     width: element.clientWidth,
     height: HEIGHT,
-    padding: [8, 14, 0, 0],
+    padding: [12, 14, 0, 0],
     legend: { show: false },
     cursor: { show: false },
     scales: {
       x: { time: false, range: (_, oldest) => [Math.max(Math.min(oldest ?? 0, -LEAST_SECONDS), -HISTORY_SECONDS), 0] },
-      y: { range: (_, __, most) => [0, Math.max((most ?? 0) * 1.1, 2)] },
+      y: { range: (_, __, most) => [0, Math.max((most ?? 0) * 1.1, 3)] },
     },
     axes: [
       {
@@ -70,7 +70,7 @@ function optionsFor(element: HTMLElement, colour: string): uPlot.Options {
         grid: { show: false },
         values: (_, at) => at.map((s) => (s ? `−${-s} s` : 'now')),
       },
-      { ...axis, size: 42, grid: { stroke: painted('line'), width: 1 }, values: (_, at) => at.map(compact) },
+      { ...axis, size: 42, space: 22, grid: { stroke: painted('line'), width: 1 }, values: (_, at) => at.map(compact) },
     ],
     series: [{}, { stroke: painted(colour), fill: painted(colour, '22'), width: 2, points: { show: false } }],
   };

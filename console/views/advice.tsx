@@ -68,7 +68,8 @@ function Verdict({ advice, scanMs }: { advice: IndexAdvice; scanMs: number }): J
   const commonest = distribution.commonest.slice(0, KEYS_SHOWN).map(({ key, count: value, share }) => {
     return { label: keyText(key), value, text: percent(share) };
   });
-  const sizes = distribution.histogram.map(({ least, most, keys }) => {
+  const { histogram } = distribution;
+  const sizes = histogram.slice(histogram.findIndex(({ keys }) => keys > 0)).map(({ least, most, keys }) => {
     return { label: least === most ? count(least) : `${count(least)}–${count(most)}`, value: keys, text: count(keys) };
   });
   return (
@@ -84,13 +85,19 @@ function Verdict({ advice, scanMs }: { advice: IndexAdvice; scanMs: number }): J
       ))}
       <Facts of={facts} />
       <div class="pair">
-        <Bars title="Commonest keys, by share of entries" bars={commonest} />
+        {commonest.some(({ value }) => value > 1) ? (
+          <Bars title="Commonest keys, by share of entries" bars={commonest} />
+        ) : (
+          <Empty>No key has more than one entry.</Empty>
+        )}
         <div class="stack">
           <Bars title="Keys, by their number of entries" bars={sizes} />
           <Costs advice={advice} />
         </div>
       </div>
-      <p class="muted">{native.reason}</p>
+      <p class="muted">
+        <strong>{native.wouldDo ? 'A native index would do.' : 'A native index falls short.'}</strong> {native.reason}
+      </p>
     </section>
   );
 }

@@ -43,5 +43,11 @@ function parseBody(bytes: Buffer): unknown {
     throw new Refusal(400, `The body is not JSON: ${messageOf(error)}`);
   }
   checkJson('The body', body, 0);
-  return body;
+  if (valuesIn(body) <= limits.bodyValues) return body;
+  throw new Refusal(413, `A request's body may hold at most ${limits.bodyValues} values`);
+}
+
+function valuesIn(json: unknown): number {
+  if (typeof json !== 'object' || json === null) return 1;
+  return Object.values(json).reduce((sum: number, part) => sum + valuesIn(part), 1);
 }

@@ -38,7 +38,9 @@ export interface Context {
 }
 
 /** Leaves the query with known names only, each with text or, where its schema is an array, a list of texts. */
-export function checkParameters(query: Record<string, unknown>, expected: Parameters): void {
+export function checkParameters(request: FastifyRequest, expected: Parameters): void {
+  const query = request.query as Record<string, unknown>;
+  if (request.url.includes('%')) checkEscapes(request.url);
   for (const name in query) {
     const schema = fieldOf(expected, name);
     if (!schema) throw unknownName('The URL', 'parameter', name, Object.keys(expected), 'invalid-input');
@@ -48,6 +50,15 @@ export function checkParameters(query: Record<string, unknown>, expected: Parame
     // A server with its own query parser may give objects.
     if (typeof value === 'string' || (repeats && listOf(value).every((each) => typeof each === 'string'))) continue;
     throw new IndexTableError('invalid-input', `The parameter "${name}" must be ${repeats ? 'text' : 'one text'}`);
+  }
+}
+
+/** The query parser leaves a bad escape as it is, and the lookup would silently find nothing. */
+function checkEscapes(url: string): void {
+  try {
+    decodeURIComponent(url);
+  } catch {
+    throw new IndexTableError('invalid-input', 'The URL must be percent-encoded UTF-8, with a percent sign as %25');
   }
 }
 

@@ -88,7 +88,7 @@ function add(fastify: FastifyInstance, operation: Operation, { admin, metrics }:
     handler(request, reply) {
       if (access === 'admin' && !admin) throw new Refusal(403, 'This route needs a server started with --admin');
       if (method === 'POST') checkBrowserSentJson(request);
-      if (isStrict) checkParameters(request.query as Record<string, unknown>, query);
+      if (isStrict) checkParameters(request, query);
       return handle(request, reply);
     },
     onResponse(_, reply, next) {
