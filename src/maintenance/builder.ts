@@ -1,3 +1,4 @@
+import { exhaustMap, filter } from 'rxjs';
 import { allFinished } from '../async/all-finished.js';
 import { Alarm } from '../async/alarm.js';
 import { IndexTableError } from '../errors.js';
@@ -16,6 +17,7 @@ import { switchOver } from './switch-over.js';
 /** A build is much work to lose, so its process gets longer than a worker does. */
 const BUILDER_SILENCE_MS = 2 * LEASE_MS;
 const POLL_MS = 1_000;
+const SWEEPING = 'clearing a build away';
 
 /** Builds generations: register, load in bulk, catch up, switch. A build that is interrupted is abandoned. */
 export class Builder {
@@ -28,6 +30,15 @@ export class Builder {
     runtime.cluster.views.subscribe(({ catalog }) => {
       for (const build of this.builds.values()) build.check(catalog.get(build.projection.name));
     });
+    // Others take a live process's build to be going on. So one that an outage cut short is ours to clear away.
+    const { cluster } = runtime;
+    const hasLeftovers = (view: View): boolean =>
+      cluster.troubles.has(SWEEPING) ||
+      [...view.catalog.values()].some(({ generations }) =>
+        generations.some((each) => each.builder === cluster.id && this.isAbandoned(view, each)),
+      );
+    const clearAway = (view: View): Promise<void> => cluster.attempt(SWEEPING, () => this.tidy(view));
+    cluster.views.pipe(filter(hasLeftovers), exhaustMap(clearAway)).subscribe();
   }
 
   /** Resolves once each has a generation newer than the one that served. A build already under way is waited for. */
@@ -133,10 +144,12 @@ export class Builder {
         signal?.throwIfAborted();
         const entry = view.catalog.get(projection.name);
         const building = entry && ownGeneration(entry, projection, 'building');
-        const failure = awaited && entry && failureOf(entry, projection);
+        const failure = awaited && !building && entry && failureOf(entry, projection);
         if (failure) throw new IndexTableError(failure.code, failure.message);
         if (!building || this.isAbandoned(view, (awaited = building))) return;
-        const progress = view.alive.flatMap(({ builds }) => builds).find((each) => each.projection === projection.name);
+        const progress = view.alive
+          .flatMap(({ builds }) => builds)
+          .find((each) => each.projection === projection.name && each.generation === building.number);
         if (progress) onProgress?.(progress);
         await alarm.sleep(POLL_MS);
       }
@@ -154,7 +167,7 @@ export class Builder {
   /** Whatever is left behind here is swept later. */
   private async close(build: Build, error?: unknown): Promise<void> {
     const { cluster } = this.runtime;
-    await cluster.attempt('sweeping', async () => {
+    await cluster.attempt(SWEEPING, async () => {
       await build.end(error).finally(() => this.builds.delete(build.job));
       await cluster.refresh();
       if (build.isRegistered) await dropOrphans(this.runtime);

@@ -1,11 +1,13 @@
+import { setTimeout } from 'node:timers/promises';
 import type { Subscription } from 'rxjs';
 import { partitionsOf, type Checkpoint, type Partition } from '../generations/checkpoints.js';
 import { isLasting, logMismatch } from '../generations/failure.js';
-import { generationFor } from '../generations/generation.js';
+import { generationFor, nameOf } from '../generations/generation.js';
 import type { LogEvent } from '../log/event-log.js';
 import type { Projection } from '../projections/define-projection.js';
 import { assigneeOf } from './assignment.js';
 import { Feed } from './feed.js';
+import { BEAT_MS } from './heartbeat.js';
 import type { Leases } from './leases.js';
 import type { View } from './member.js';
 import { runPartition } from './run-partition.js';
@@ -59,7 +61,7 @@ export class Supervisor {
     const { cluster } = this.runtime;
     const stop = new AbortController();
     const done = cluster
-      .attempt(`taking a lease on ${projection.name}`, () => this.work(projection, partition, stop.signal))
+      .attempt(`projecting ${projection.name}`, () => this.work(projection, partition, stop.signal))
       .then(() => {
         this.workers.delete(partition.key);
         return stop.signal.aborted ? cluster.nudge() : undefined;
@@ -68,10 +70,7 @@ export class Supervisor {
   }
 
   private async work(projection: Projection, partition: Partition, signal: AbortSignal): Promise<void> {
-    const lease = await this.leases.acquire(partition, signal).catch((error: unknown) => {
-      if (!signal.aborted) throw error;
-    });
-    this.runtime.cluster.troubles.delete(`taking a lease on ${projection.name}`);
+    const lease = await this.leaseOn(partition, signal);
     if (!lease) return;
     try {
       const source = this.eventsAfter.bind(this, projection, partition);
@@ -82,6 +81,25 @@ export class Supervisor {
       this.runtime.report({ type: 'halted', projection: projection.name, message: error.message });
     } finally {
       await this.leases.release(partition, lease);
+    }
+  }
+
+  /** Tries for as long as the partition is assigned here, and no longer shows a failure in the status after that. */
+  private async leaseOn(partition: Partition, signal: AbortSignal): Promise<Checkpoint | undefined> {
+    const { cluster } = this.runtime;
+    const task = `taking the lease on ${nameOf(partition.generation)}/${partition.index}`;
+    try {
+      while (!signal.aborted) {
+        try {
+          return await this.leases.acquire(partition, signal);
+        } catch (error) {
+          if (!signal.aborted) cluster.reportTrouble(task, error);
+          await setTimeout(BEAT_MS, undefined, { signal }).catch(() => undefined);
+        }
+      }
+      return undefined;
+    } finally {
+      cluster.troubles.delete(task);
     }
   }
 
