@@ -9,8 +9,8 @@ export const TRUST_MS = 5_000;
 /** A dropped table reads as empty, so a query that ends this long after that look checks that its generation remains. */
 export const RECHECK_MS = 15_000;
 
-/** Well above `RECHECK_MS`. */
-export const RETIRED_KEPT_MS = 30_000;
+/** Above `RECHECK_MS` plus the time for which a store retries a commit, as the switch is stamped before it lands. */
+export const RETIRED_KEPT_MS = 60_000;
 
 /** Another definition's generation goes once a newer one serves and it has been unused for this long. */
 export const UNUSED_KEPT_MS = 24 * HOUR;
