@@ -1,0 +1,57 @@
+import { isDeepStrictEqual } from 'node:util';
+import type { App } from 'indextable';
+import pRetry from 'p-retry';
+import { users, type chaosApp } from './app.js';
+import type { History } from './history.js';
+
+const SETTLING_MS = 90_000;
+const SETTLED = { waitFor: 'latest', timeout: SETTLING_MS, limit: 10_000 } as const;
+
+/** Once the faults are over, every table must equal the plain fold, and the app must be healthy, unaided. */
+export async function checkTables(
+  app: App,
+  tallies: ReturnType<typeof chaosApp>['tallies'],
+  { counters, emails }: History,
+): Promise<string[]> {
+  const violations: string[] = [];
+  const compare = async (table: string, stored: Promise<{ items: readonly unknown[] }>, expected: unknown[]) => {
+    const { items } = await stored.catch((error) => ({ items: [String(error)] }));
+    if (isDeepStrictEqual(items, expected)) return;
+    const at = [...expected, null].findIndex((item, at) => !isDeepStrictEqual(item, items[at]));
+    violations.push(`${table} holds ${JSON.stringify(items[at])} where a replay has ${JSON.stringify(expected[at])}`);
+  };
+  const rowsOf = async (projection: string) => {
+    const items = [];
+    for await (const found of app.query(projection).scan({ waitFor: 'latest', timeout: SETTLING_MS }))
+      items.push(found);
+    return { items };
+  };
+
+  const rows = [...counters].map(([id, states]) => ({ id, row: states.at(-1)! })).sort(by(({ id }) => id));
+  const byDigit = rows.toSorted(by(({ row }) => row.digit * 1e7 + row.trail)).map(({ id }) => id);
+  for (const projection of tallies) {
+    const { index } = app.query(projection);
+    await compare(projection.name, rowsOf(projection.name), rows);
+    await compare(`${projection.name}.byKind`, index.byKind.list([], SETTLED), rows);
+    await compare(`${projection.name}.byDigit`, index.byDigit.ids([], SETTLED), byDigit);
+  }
+  const owners = [...emails].map(([id, email]) => ({ id, row: { email } })).sort(by(({ id }) => id));
+  const byEmail = owners.toSorted(by(({ row }) => row.email.toLowerCase())).map(({ id }) => id);
+  await compare('users', rowsOf('users'), owners);
+  await compare('users.byEmail', app.query(users).index.byEmail.ids([], SETTLED), byEmail);
+
+  const beHealthy = async () => {
+    const { problems, projections } = await app.status();
+    const busy = projections.filter(({ state, rebuild }) => state !== 'live' || rebuild).map(({ name }) => name);
+    if (problems.length + busy.length > 0)
+      throw new Error(`the app stays unwell: ${[...problems, ...busy].join('; ')}`);
+  };
+  await pRetry(beHealthy, { retries: Infinity, factor: 1, minTimeout: 500, maxRetryTime: SETTLING_MS }).catch((error) =>
+    violations.push(error.message),
+  );
+  return violations;
+}
+
+function by<Item>(keyOf: (item: Item) => string | number) {
+  return (one: Item, other: Item) => Number(keyOf(one) > keyOf(other)) - Number(keyOf(one) < keyOf(other));
+}

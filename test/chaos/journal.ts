@@ -1,0 +1,49 @@
+import { appendFileSync, existsSync, readFileSync } from 'node:fs';
+import type { Dispatched } from 'indextable';
+
+export interface Sent {
+  readonly kind: 'sent';
+  readonly lane: string;
+  readonly command: 'Add' | 'TakeEmail' | 'DeleteUser';
+  readonly input: { id: string; token: string; amounts?: number[]; email?: string };
+  /** Sent under an idempotency key, and again until the answer is final. */
+  readonly isKeyed: boolean;
+}
+
+/** What a process asked, and what it was told. */
+export type Note =
+  | Sent
+  | { readonly kind: 'acknowledged'; readonly token: string; readonly result: Dispatched }
+  | { readonly kind: 'failed'; readonly token: string; readonly code: string }
+  | {
+      readonly kind: 'row';
+      readonly projection: string;
+      readonly id: string;
+      readonly row: { readonly count: number } | null;
+      /** The revision that was waited for, or the time before which every acknowledged command must show. */
+      readonly sees?: { readonly revision: number } | { readonly allBefore: number };
+    }
+  | { readonly kind: 'owner'; readonly email: string; readonly expected: string; readonly found: string | null }
+  | { readonly kind: 'listing'; readonly projection: string; readonly entries: number }
+  | { readonly kind: 'rebuilt' | 'verified'; readonly projection: string }
+  | { readonly kind: 'violation'; readonly message: string };
+
+export type Timed<Kind extends Note['kind'] = Note['kind']> = Extract<Note, { kind: Kind }> & { readonly at: number };
+
+/** A file that outlives its process. Writes are synchronous, so kill -9 loses none. */
+export class Journal {
+  constructor(private readonly path: string) {}
+
+  write(note: Note): void {
+    appendFileSync(this.path, `${JSON.stringify({ ...note, at: Date.now() })}\n`);
+  }
+
+  read(): Timed[] {
+    const lines = existsSync(this.path) ? readFileSync(this.path, 'utf8').split('\n').slice(0, -1) : [];
+    return lines.map((line) => JSON.parse(line));
+  }
+}
+
+export function only<Kind extends Note['kind']>(kind: Kind, notes: readonly Timed[]): Timed<Kind>[] {
+  return notes.filter((note) => note.kind === kind) as Timed<Kind>[];
+}

@@ -1,0 +1,41 @@
+// One process of a chaos run. Its part comes as JSON in the first argument.
+import { createApp, IndexTableError, type App } from 'indextable';
+import pRetry from 'p-retry';
+import { chaosApp } from './app.js';
+import { Client } from './client.js';
+import { Dice } from './dice.js';
+import { Journal } from './journal.js';
+import type { Order, Part } from './player.js';
+
+const { name, role, seed, store, log, journal: path }: Part = JSON.parse(process.argv[2]!);
+const { config, tallies } = chaosApp(log === undefined);
+const journal = new Journal(path);
+const orphaned = () => process.exit(1);
+process.on('disconnect', orphaned);
+
+// Small budgets, so that batches are cut, rows fall out of the cache, and rebuilds spill.
+const tuning = { batchEvents: 25, cacheBytes: 50_000, rebuildBytes: 10_000 };
+const app = await pRetry(() => createApp(config, { store, log, workers: role === 'worker', repair: false, tuning }), {
+  retries: Infinity,
+  maxTimeout: 1_000,
+  shouldRetry: ({ error }) => error instanceof IndexTableError && /unavailable|outcome-unknown/.test(error.code),
+});
+app.activity.subscribe((activity) => {
+  if (activity.type === 'halted') journal.write({ kind: 'violation', message: activity.message });
+});
+
+const client = new Client(app as App, tallies, journal, new Dice(seed));
+const loops = {
+  worker: () => [],
+  writer: () => ['a', 'b'].map((lane) => client.write(name + lane)),
+  reader: () => [client.read(), client.read()],
+}[role]();
+
+process.on('message', async (order: Order) => {
+  if (order !== 'stop') return client.maintain(order.job, order.projection);
+  client.isStopping = true;
+  await Promise.all(loops);
+  await app.close();
+  process.off('disconnect', orphaned).disconnect();
+});
+process.send!('ready');

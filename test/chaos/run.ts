@@ -1,0 +1,115 @@
+import { mkdtempSync, rmSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+import { setTimeout } from 'node:timers/promises';
+import { createApp, type App } from 'indextable';
+import pMap from 'p-map';
+import { Turns } from '../../src/async/turns.js';
+import { chaosApp, COUNTERS } from './app.js';
+import { checkJournals } from './check-journals.js';
+import { checkTables } from './check-tables.js';
+import { Dice } from './dice.js';
+import { planFaults, type Fault } from './faults.js';
+import { replay } from './history.js';
+import { Journal, type Note } from './journal.js';
+import { Player } from './player.js';
+import { startServers, type Defer, type Setting } from './servers.js';
+
+export interface ChaosOptions extends Setting {
+  readonly seed: number;
+  readonly faults: number;
+  readonly onFault?: (fault: Fault, number: number) => void;
+}
+
+export interface ChaosReport {
+  readonly violations: readonly string[];
+  readonly faults: Readonly<Record<string, number>>;
+  readonly notes: Readonly<Partial<Record<Note['kind'], number>>>;
+  /** The codes that commands failed with. */
+  readonly failures: Readonly<Record<string, number>>;
+  readonly events: number;
+  /** Where the journals are. They are kept only after a violation. */
+  readonly folder: string;
+}
+
+const ROLES = ['worker', 'worker', 'worker', 'writer', 'writer', 'reader'] as const;
+const FAULTS_AT_ONCE = 4;
+const CALM_MS = 500;
+
+export async function runChaos(options: ChaosOptions): Promise<ChaosReport> {
+  const folder = mkdtempSync(join(tmpdir(), 'indextable-chaos-'));
+  const cleanUps: (() => unknown)[] = [];
+  let report: ChaosReport | undefined;
+  try {
+    return (report = await run(options, folder, (cleanUp) => cleanUps.unshift(cleanUp)));
+  } finally {
+    for (const cleanUp of cleanUps) await cleanUp();
+    if (!report?.violations.length) rmSync(folder, { recursive: true, force: true });
+  }
+}
+
+async function run(options: ChaosOptions, folder: string, defer: Defer): Promise<ChaosReport> {
+  const { replicaSet, direct, route } = await startServers(options, folder, defer);
+  const { config, tallies, rebuildable } = chaosApp(direct.log === undefined);
+  const open = async () => {
+    const app = await createApp(config, { ...direct, workers: false });
+    defer(() => app.close());
+    return app as App;
+  };
+  const projections = config.projections.map(({ name }) => name);
+  const prologue = new Journal(join(folder, 'prologue.jsonl'));
+  await createCounters(await open(), projections, prologue);
+
+  const players = await pMap(ROLES, async (role, at) => {
+    const name = `${role}${at}`;
+    const part = { name, role, seed: `${options.seed}/${name}`, journal: join(folder, `${name}.jsonl`) };
+    const player = new Player(part, await route());
+    defer(() => player.kill());
+    await player.start();
+    return player;
+  });
+
+  const stage = { players, replicaSet, projections, rebuildable };
+  const faults = planFaults(options.faults, stage, new Dice(String(options.seed)));
+  const turns = new Turns();
+  const inflict = (fault: Fault, at: number) =>
+    turns.take(fault.victim, async () => {
+      await setTimeout(CALM_MS);
+      options.onFault?.(fault, at + 1);
+      await fault.strike();
+    });
+  await pMap(faults, inflict, { concurrency: FAULTS_AT_ONCE, stopOnError: false });
+  await Promise.all(players.filter(({ part }) => part.role !== 'worker').map((player) => player.stop()));
+
+  const app = await open();
+  const events = [];
+  for await (const event of app.export()) events.push(event);
+  const history = replay(events);
+  const unlike = await checkTables(app, tallies, history);
+  await Promise.all(players.filter(({ part }) => part.role === 'worker').map((player) => player.stop()));
+  const notes = [prologue, ...players.map(({ journal }) => journal)].flatMap((journal) => journal.read());
+  return {
+    violations: [...unlike, ...checkJournals(notes, history)],
+    faults: countEach(faults.map(({ kind }) => kind)),
+    notes: countEach(notes.map(({ kind }) => kind)),
+    failures: countEach(notes.flatMap((note) => (note.kind === 'failed' ? note.code : []))),
+    events: events.length,
+    folder,
+  };
+}
+
+async function createCounters(app: App, projections: string[], journal: Journal): Promise<void> {
+  await pMap(COUNTERS, async (id) => {
+    const input = { id, token: `create/${id}`, amounts: [1] };
+    journal.write({ kind: 'sent', lane: 'create', command: 'Add', input, isKeyed: false });
+    journal.write({ kind: 'acknowledged', token: input.token, result: await app.dispatch('Add', input) });
+  });
+  await app.rebuild(projections);
+  await app.close();
+}
+
+function countEach(names: readonly string[]): Record<string, number> {
+  const counts: Record<string, number> = {};
+  for (const name of names.toSorted()) counts[name] = (counts[name] ?? 0) + 1;
+  return counts;
+}
