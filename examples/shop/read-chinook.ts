@@ -7,12 +7,12 @@ import type { ShopData } from './fill-shop.js';
 const id = z.string().trim().regex(/^\d+$/, 'expected a whole number');
 
 const customer = z
-  .object({ CustomerId: id, FirstName: z.string(), LastName: z.string(), City: z.string(), Email: z.string().trim() })
+  .object({ customerid: id, firstname: z.string(), lastname: z.string(), city: z.string(), email: z.string().trim() })
   .transform((row) => ({
-    userId: row.CustomerId,
-    email: row.Email,
-    name: `${row.FirstName} ${row.LastName}`,
-    city: row.City,
+    userId: row.customerid,
+    email: row.email,
+    name: `${row.firstname} ${row.lastname}`,
+    city: row.city,
   }));
 
 /** A time without an offset is taken as UTC. Other spellings, such as 01/02/2024, could mean two things. */
@@ -26,17 +26,15 @@ const time = z
 const amount = z
   .string()
   .trim()
-  .regex(/^-?\d+(\.\d\d?)?$/, 'expected an amount such as 1234.50')
+  .regex(/^-?\d+(\.\d\d?|(\.\d+)?e[+-]?\d+)?$/i, 'expected an amount such as 1234.50')
   .transform(Number);
 
-const invoice = z
-  .object({ InvoiceId: id, CustomerId: id, InvoiceDate: time, Total: amount })
-  .transform((row) => ({
-    orderId: row.InvoiceId,
-    customerId: row.CustomerId,
-    total: row.Total,
-    placedAt: row.InvoiceDate,
-  }));
+const invoice = z.object({ invoiceid: id, customerid: id, invoicedate: time, total: amount }).transform((row) => ({
+  orderId: row.invoiceid,
+  customerId: row.customerid,
+  total: row.total,
+  placedAt: row.invoicedate,
+}));
 
 /** Reads and checks the Customer and Invoice tables of the Chinook sample database. */
 export async function readChinook(customers: string, invoices?: string): Promise<ShopData> {
@@ -47,7 +45,8 @@ async function readCsv<Schema extends z.ZodType>(file: string, schema: Schema): 
   const { data, errors } = Papa.parse(await readText(file), {
     header: true,
     skipEmptyLines: 'greedy',
-    transformHeader: (name) => name.trim(),
+    transformHeader: (name) => name.trim().toLowerCase(),
+    transform: (value) => value.trimStart(),
   });
   const place = (at = 0): string => `${file}, record ${at + 1}`;
   if (errors[0]) throw new Error(`${place(errors[0].row)}: ${errors[0].message}`);

@@ -18,7 +18,7 @@ try {
 Its console is at ${server.url}. Ctrl-C stops it.
 
 Look something up:
-  curl '${server.url}/projections/users/indexes/byEmail?key=ADA@example.com'
+  curl '${server.url}/projections/users/indexes/byEmail?key=BO@example.com'
   curl '${server.url}/projections/users/indexes/byCity?key=London&limit=5'
   curl '${server.url}/projections/orders/indexes/byCustomer?key=u1&order=desc'
   npx indextable query users byCity London --config examples/shop/indextable.config.ts

@@ -1,4 +1,4 @@
-import { IndexTableError } from '../errors.js';
+import { IndexTableError, withoutCredentials } from '../errors.js';
 import { partitionsOf, type Checkpoint, type Partition } from '../generations/checkpoints.js';
 import { Discards } from '../generations/discards.js';
 import { ownGeneration, type Generation } from '../generations/generation.js';
@@ -41,7 +41,7 @@ export class ParkedEvents {
       for (const { value } of items) {
         const { id, event, failure } = value as ParkedNote;
         const { type, stream, revision, position } = unpackEvent(event);
-        yield { id, type, stream, revision, position, error: failure?.message ?? null };
+        yield { id, type, stream, revision, position, error: failure ? withoutCredentials(failure.message) : null };
       }
     }
   }

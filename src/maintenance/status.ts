@@ -1,5 +1,5 @@
 import pTimeout from 'p-timeout';
-import { IndexTableError, messageOf } from '../errors.js';
+import { IndexTableError, messageOf, withoutCredentials } from '../errors.js';
 import { partitionsOf, type Checkpoint } from '../generations/checkpoints.js';
 import { failureOf, generationFor, ownGeneration, type Failure, type Generation } from '../generations/generation.js';
 import { PARKED_KEYS } from '../generations/notes.js';
@@ -77,7 +77,13 @@ export async function statusOf(runtime: Runtime, definitions: readonly Projectio
   }
   const workers = view.alive.filter(({ role }) => role !== 'none').map(({ id }) => id);
   return {
-    ...{ ok: problems.size === 0, ready, problems: [...problems], store: store.description, log: log.description },
+    ...{
+      ok: problems.size === 0,
+      ready,
+      problems: [...problems].map(withoutCredentials),
+      store: store.description,
+      log: log.description,
+    },
     ...{ head: context.head, workers, projections },
   };
 }
@@ -123,7 +129,7 @@ async function projectionStatusOf(context: Context, projection: Projection): Pro
     lag,
     partitions: checkpoints.map(({ position, owner }) => ({ position, owner })),
     parked: (notes && (await probe?.('store', notes.count(PARKED_KEYS)))) ?? 0,
-    failure,
+    failure: failure && { ...failure, message: withoutCredentials(failure.message) },
     rebuild: progress ?? null,
     tables: generation ? tableNamesOf(runtime, generation) : null,
   };

@@ -16,6 +16,7 @@ describe('import', () => {
     ['UTF-16LE', Buffer.from(`\ufeff${lines}`, 'utf16le')],
     ['UTF-16BE', Buffer.from(`\ufeff${lines}`, 'utf16le').swap16()],
     ['CRLF', lines.replaceAll('\n', '\r\n')],
+    ['CR', lines.replaceAll('\n', '\r')],
     ['blank lines', `\n${lines.replaceAll('\n', '\n \t\n\n')}`],
     ['no final newline', lines.trim()],
   ])('reads a file with %s', async (_, content) => {
@@ -90,6 +91,11 @@ describe('import', () => {
     await cli.load(notes.filter(({ data }) => data % 2 === 0));
     expect(await cli.load(notes.toReversed())).toMatchObject({ count: 300, skipped: 300 });
     expect(new Set(fromLines(await cli.text(['export'])).map(({ data }) => data)).size).toBe(600);
+  });
+
+  test('counts CRLF as one line end, and says what to do with a JSON array', async () => {
+    const { stderr } = await cliOn(SHOP)(['import'], { stdin: `\r\n\r\n${JSON.stringify(events, null, 2)}` });
+    expect(stderr).toMatch(/Line 3: expected one event to a line.*jq/);
   });
 
   test('names a file that is not there', async () => {

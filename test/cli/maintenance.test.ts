@@ -42,7 +42,7 @@ test('a halted projection fails its query and the status, until it is fixed', as
   await cli.load([opened('a', 13)]);
   expect(await cli(['query', 'halting'])).toMatchObject({
     exitCode: 6,
-    stderr: expect.stringMatching(/"ticket-a" at position .*no such floor\nFix the handler/),
+    stderr: expect.stringMatching(/"ticket-a" at position .*no such floor.*\nFix the handler/),
   });
   expect(await cli(['status'])).toMatchObject({ exitCode: 1, stdout: expect.stringMatching(/halting +halted/) });
   vi.stubEnv('TICKETS_FIXED', '1');
@@ -61,6 +61,18 @@ test('parked events are listed, discarded and retried', async () => {
   vi.stubEnv('TICKETS_FIXED', '1');
   expect(await cli.json(['parked', 'retry', 'parking', 'b'])).toEqual({ parked: 0 });
   expect(await cli.text(['query', 'parking', 'byPlace', '--ids'])).toBe('c\nb\n');
+});
+
+test("a password in a handler's error shows nowhere", async () => {
+  const cli = cliOn(TICKETS);
+  await cli.load([opened('a', 13)]);
+  await cli.text(['rebuild', 'parking']);
+  for (const argv of [['query', 'halting'], ['status'], ['parked', 'list', 'parking']]) {
+    for (const { stdout, stderr } of [await cli(argv), await cli([...argv, '--json'])]) {
+      expect(stdout + stderr).toContain('db://***@localhost');
+      expect(stdout + stderr).not.toContain('hunter2');
+    }
+  }
 });
 
 test('advise prints each flag with its reason, and --strict ends with 1 on any', async () => {

@@ -24,7 +24,8 @@ const table = (name: string, onError: 'halt' | 'park') =>
     ...{ name, version: 1, events, category: 'ticket', row: ticket, onError },
     on: {
       Opened: (_, { data }) => {
-        if (data.floor === 13 && !process.env.TICKETS_FIXED) throw new Error('no such floor');
+        if (data.floor === 13 && !process.env.TICKETS_FIXED)
+          throw new Error('no such floor in db://ada:hunter2@localhost');
         if (data.postcode === 'slow') Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, 10);
         return data;
       },

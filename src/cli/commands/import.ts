@@ -1,4 +1,5 @@
 import { counted, formatCount } from '../../data/wording.js';
+import { IndexTableError } from '../../errors.js';
 import type { Imported } from '../../maintenance/importer.js';
 import { eventChecker, type PortableEvent } from '../../maintenance/portable-event.js';
 import { InputFile } from '../input/input-file.js';
@@ -24,6 +25,10 @@ export async function importEvents(terminal: Terminal, file: string, options: Op
     let total = 0;
     await withProgress(terminal, async (report) => {
       for await (const { number, text } of readLines(input.read())) {
+        if (total === 0 && (text.startsWith('[') || text === '{')) {
+          const problem = `expected one event to a line. For a JSON array, pipe it through jq -c '.[]'; for indented JSON, jq -c`;
+          throw new IndexTableError('invalid-input', `Line ${number}: ${problem}`);
+        }
         check(`Line ${number}`, parseJson(`Line ${number}`, text) as PortableEvent);
         report({ label: 'Checking', done: ++total });
       }

@@ -1,7 +1,6 @@
 import pMap from 'p-map';
-import type { BuildProgress } from '../../workers/member.js';
 import type { CommonOptions } from '../options.js';
-import { withProgress, type Step } from '../output/progress.js';
+import { stepOf, withProgress } from '../output/progress.js';
 import type { Terminal } from '../output/terminal.js';
 import { namesOr, withApp } from '../with-app.js';
 
@@ -28,9 +27,4 @@ export function rebuild(
       () => `Rebuilt ${projections.join(', ') || 'nothing'} in ${seconds} s.`,
     );
   });
-}
-
-export function stepOf({ phase, projection, events, totalEvents }: BuildProgress): Step {
-  if (phase === 'replaying') return { label: 'Replaying', done: events, total: totalEvents };
-  return { label: `${phase === 'writing' ? 'Writing' : 'Catching up'} ${projection}` };
 }

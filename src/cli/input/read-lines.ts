@@ -16,34 +16,35 @@ export interface Line {
 /** The lines that are not blank, in UTF-8 or as a byte order mark says. Memory is bounded whatever the bytes are. */
 export async function* readLines(chunks: AsyncIterable<Buffer>): AsyncGenerator<Line> {
   let decoder: InstanceType<typeof TextDecoder> | undefined;
-  let [number, text] = [1, ''];
-  const take = (bytes: Buffer | undefined): void => {
+  let [number, text, wasReturn] = [1, '', false];
+  const decode = (bytes?: Buffer): string => {
     try {
-      text += decoder?.decode(bytes, { stream: bytes !== undefined }) ?? '';
+      return decoder?.decode(bytes, { stream: bytes !== undefined }) ?? '';
     } catch {
       const problem = `not valid ${decoder?.encoding.toUpperCase()}. Save the file as UTF-8`;
       throw new IndexTableError('invalid-input', `Line ${number}: ${problem}`);
-    }
-    if (text.length > LINE_CHARACTERS) {
-      const problem = `longer than ${LINE_CHARACTERS} characters. Each event needs a line of its own`;
-      throw new IndexTableError('too-large', `Line ${number}: ${problem}`);
     }
   };
 
   for await (const chunk of chunks) {
     decoder ??= new TextDecoder(getBOMEncoding(chunk) ?? 'utf-8', { fatal: true });
     for (const piece of piecesOf(chunk)) {
-      let searched = text.length;
-      take(piece);
-      for (let end; (end = text.indexOf('\n', searched)) >= 0; searched = 0, number++) {
-        const line = text.slice(0, end).trim();
-        text = text.slice(end + 1);
-        if (line !== '') yield { number, text: line };
+      for (const part of decode(piece).split(/([\r\n])/)) {
+        if (part === '') continue;
+        if (part === '\r' || part === '\n') {
+          if (text.trim() !== '') yield { number, text: text.trim() };
+          if (part === '\r' || !wasReturn) number++;
+          text = '';
+        } else if ((text += part).length > LINE_CHARACTERS) {
+          const problem = `longer than ${LINE_CHARACTERS} characters. Each event needs a line of its own`;
+          throw new IndexTableError('too-large', `Line ${number}: ${problem}`);
+        }
+        wasReturn = part === '\r';
       }
     }
   }
-  take(undefined);
-  if (text.trim() !== '') yield { number, text: text.trim() };
+  text = (text + decode()).trim();
+  if (text !== '') yield { number, text };
 }
 
 /** Decoding about a line at a time lets bad bytes be named by theirs. In UTF-16, a zero completes the newline. */

@@ -1,5 +1,6 @@
 import { SingleBar } from 'cli-progress';
 import { formatCount } from '../../data/wording.js';
+import type { BuildProgress } from '../../workers/member.js';
 import type { Terminal } from './terminal.js';
 
 /** Work that is over by then shows no bar. */
@@ -33,6 +34,11 @@ export async function withProgress<Result>(
     clearTimeout(showing);
     bar.stop();
   }
+}
+
+export function stepOf({ phase, projection, events, totalEvents }: BuildProgress): Step {
+  if (phase === 'replaying') return { label: 'Replaying', done: events, total: totalEvents };
+  return { label: `${phase === 'writing' ? 'Writing' : 'Catching up'} ${projection}` };
 }
 
 function lineOf({ label, done, total }: Step, perSecond: number): string {

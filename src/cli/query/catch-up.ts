@@ -2,9 +2,8 @@ import type { App } from '../../app/app.js';
 import { hasCode, IndexTableError } from '../../errors.js';
 import type { ProjectionStatus } from '../../maintenance/status.js';
 import type { WaitOptions } from '../../queries/query-types.js';
-import { withProgress, type Step } from '../output/progress.js';
+import { stepOf, withProgress, type Step } from '../output/progress.js';
 import type { Terminal } from '../output/terminal.js';
-import { stepOf } from './rebuild.js';
 
 const LOOK_MS = 1_000;
 /** Long enough for a dead worker's lease to run out, and for its work to be taken over. */
