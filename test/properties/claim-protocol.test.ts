@@ -24,10 +24,21 @@ const owner = defineAggregate({
 
 /** Three processes, each of which has some streams hold some keys, one command after another. */
 const anyWish = fc.record({ stream: fc.constantFrom('owner-1', 'owner-2', 'owner-3'), keys: fc.subarray(KEYS) });
-const anyScenario = fc.record({
-  processes: fc.array(fc.array(anyWish, { minLength: 1, maxLength: 3 }), { minLength: 3, maxLength: 3 }),
-  schedule: fc.array(fc.noBias(fc.nat(59)), { minLength: 97, maxLength: 97 }),
-});
+const anyProcesses = fc.array(fc.array(anyWish, { minLength: 1, maxLength: 3 }), { minLength: 3, maxLength: 3 });
+/** Two processes claim one key for one stream at different revisions, and a third wants it too. */
+const selfRivals = fc.constant([
+  [{ stream: 'owner-1', keys: ['a'] }],
+  [[], ['a']].map((keys) => ({ stream: 'owner-1', keys })),
+  [{ stream: 'owner-2', keys: ['a'] }],
+]);
+/** A turn picks among the waiting processes. The highest picks the one that went last, so that they run in bursts. */
+const anyTurn = fc.oneof(fc.nat(59), fc.constant(59), fc.constant(59));
+const anyScenario = fc.noBias(
+  fc.record({
+    processes: fc.oneof(anyProcesses, selfRivals),
+    schedule: fc.array(anyTurn, { minLength: 97, maxLength: 97 }),
+  }),
+);
 type Wish = { stream: string; keys: string[] };
 type Scenario = { processes: Wish[][]; schedule: number[] };
 
@@ -68,7 +79,7 @@ async function play({ processes, schedule }: Scenario, withMarkers: boolean, mis
 
 async function explore(withMarkers: boolean): Promise<number> {
   let played = 0;
-  for (const scenario of fc.sample(anyScenario, { seed: 1, numRuns: Number(process.env.RUNS ?? 60) })) {
+  for (const scenario of fc.sample(anyScenario, { seed: 1, numRuns: Number(process.env.RUNS ?? 200) })) {
     const steps = await play(scenario, withMarkers);
     for (let step = 0; step < steps; step++, played += 2) {
       await play(scenario, withMarkers, { step, kind: 'crash' });
@@ -79,7 +90,7 @@ async function explore(withMarkers: boolean): Promise<number> {
 }
 
 test('no key ever has two owners or is stuck, with a crash or a long pause at any step', async () => {
-  expect(await explore(true)).toBeGreaterThan(2_000);
+  expect(await explore(true)).toBeGreaterThan(5_000);
 });
 
 test('without its markers, the protocol gives a key two owners', async () => {
