@@ -53,7 +53,14 @@ export async function decide(request: Request, loaded: StreamState, now = new Da
     const [id, version] = [eventId?.(events.length) ?? randomUUID(), currentVersionOf(schema)];
     const revision = loaded.revision + events.length + 1;
     const draft: LogEvent = {
-      ...{ id, stream, revision, position: '', type, version, recordedAt, bytes },
+      id,
+      stream,
+      revision,
+      position: '',
+      type,
+      version,
+      recordedAt,
+      bytes,
       data: freezeJson<unknown>(JSON.parse(data)),
       metadata: freezeJson(metadata ? (JSON.parse(metadata) as Metadata) : {}),
     };

@@ -51,9 +51,18 @@ export class Build {
       if (ours(current) || !isNeeded(current)) return current;
       const [number, now] = [current.lastNumber + 1, cluster.now()];
       const generation: Generation = {
-        ...{ projection: name, number, fingerprint, rowsFingerprint, partitions, state },
+        projection: name,
+        number,
+        fingerprint,
+        rowsFingerprint,
+        partitions,
+        state,
         indexes: state === 'scratch' ? [] : layoutsOf(this.projection),
-        ...{ builder: cluster.id, job: this.job, since: now, usedAt: now, checkedAt: now },
+        builder: cluster.id,
+        job: this.job,
+        since: now,
+        usedAt: now,
+        checkedAt: now,
       };
       return { ...current, lastNumber: number, generations: [...current.generations, generation] };
     });

@@ -12,7 +12,11 @@ export async function* exportEvents(log: EventLog): AsyncGenerator<PortableEvent
     for (const { stream, type, data, metadata, id, recordedAt, version, position } of events) {
       if (isInternal(type) || data instanceof Uint8Array || position <= (deletions.get(stream) ?? START)) continue;
       const event = {
-        ...{ stream, type, data, id, recordedAt: new Date(recordedAt) },
+        stream,
+        type,
+        data,
+        id,
+        recordedAt: new Date(recordedAt),
         ...(Object.keys(metadata).length > 0 && { metadata }),
         ...(version > 1 && { version }),
       };

@@ -84,7 +84,9 @@ export async function statusOf(runtime: Runtime, definitions: readonly Projectio
       store: store.description,
       log: log.description,
     },
-    ...{ head: context.head, workers, projections },
+    head: context.head,
+    workers,
+    projections,
   };
 }
 

@@ -101,7 +101,14 @@ export function defineProjection<
     ([index, declared]) => [index, defineIndex(`${owner}, index "${index}"`, index, declared, row)] as const,
   );
   const definition = {
-    ...{ name, version, events, row, handlers, inline, partitions, onError },
+    name,
+    version,
+    events,
+    row,
+    handlers,
+    inline,
+    partitions,
+    onError,
     categories: listOf(options.category),
     id: options.id as Projection['id'],
     indexes: new Map(indexes),

@@ -30,8 +30,14 @@ export const status = object({
 });
 
 export const verifyReport = object({
-  ...{ projection: text, ok: boolean, rows: integer, entries: integer },
-  ...{ missing: integer, extra: integer, different: integer, repaired: integer },
+  projection: text,
+  ok: boolean,
+  rows: integer,
+  entries: integer,
+  missing: integer,
+  extra: integer,
+  different: integer,
+  repaired: integer,
   differences: list(
     object({ kind: choice('missing', 'extra', 'different'), index: orNull(text), id: text, key: text }),
   ),
@@ -39,6 +45,10 @@ export const verifyReport = object({
 });
 
 export const parkedEvent = object({
-  ...{ id: text, type: text, stream: text },
-  ...{ revision: integer, position: text, error: orNull(text) },
+  id: text,
+  type: text,
+  stream: text,
+  revision: integer,
+  position: text,
+  error: orNull(text),
 });
