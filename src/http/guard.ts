@@ -12,18 +12,21 @@ export function isLoopback(host: string): boolean {
 export function guard(token: string | undefined): onRequestHookHandler {
   // Hashes have one length, as a comparison in constant time needs.
   const expected = token === undefined ? undefined : hash('sha256', token, 'buffer');
-  return (request, reply, done) => {
-    const { headers } = request;
-    // A site can point its own name at 127.0.0.1, and the browser then takes this server for part of that site.
-    if (!expected && !isLoopback(hostnameOf(headers.host))) {
-      return done(new Refusal(403, 'Without a token, the Host header must be localhost or a loopback address'));
+  const refusalOf = (headers: IncomingHttpHeaders): Refusal | undefined => {
+    if (isFromAnotherSite(headers)) return new Refusal(403, "Requests from another site's page are refused");
+    if (expected) {
+      if (holdsToken(headers, expected)) return undefined;
+      return new Refusal(401, 'Send the token in the header "Authorization: Bearer <token>"');
     }
-    const isForeign = isFromAnotherSite(headers);
-    if (!isForeign && (!expected || holdsToken(headers, expected))) return done();
-    if (request.routeOptions.config.access === 'open') return done();
-    if (isForeign) return done(new Refusal(403, "Requests from another site's page are refused"));
-    reply.header('www-authenticate', 'Bearer');
-    done(new Refusal(401, 'Send the token in the header "Authorization: Bearer <token>"'));
+    // A site can point its own name at 127.0.0.1, and the browser then takes this server for part of that site.
+    if (isLoopback(hostnameOf(headers.host))) return undefined;
+    return new Refusal(403, 'Without a token, the Host header must be localhost or a loopback address');
+  };
+  return (request, reply, done) => {
+    const refusal = refusalOf(request.headers);
+    if (!refusal || request.routeOptions.config.access === 'open') return done();
+    if (refusal.statusCode === 401) reply.header('www-authenticate', 'Bearer');
+    done(refusal);
   };
 }
 

@@ -4,6 +4,7 @@ import { routes, serve } from 'indextable/http';
 import { describe, expect, onTestFinished, test } from 'vitest';
 import shop from '../../examples/shop/indextable.config.js';
 import { collect, latest, openApp } from '../support/apps.js';
+import { freshLogServer } from '../support/logs.js';
 import { expectError, times } from '../support/outcomes.js';
 import { mongodb, stores } from '../support/stores.js';
 import { ada, clientOf, expectProblem, LATEST, served } from './served.js';
@@ -58,6 +59,7 @@ describe("another site's page", () => {
       await expectProblem(get('/status', headers), 403, 'forbidden');
     }
     expect(await collect(app.read('user-u1'))).toEqual([]);
+    expect((await get('/health/live', { host: 'pod.example' })).status).toBe(200);
     for (const headers of [{ origin: url }, { host: 'LOCALHOST:8080' }, { host: '[::1]:8080' }]) {
       expect((await get('/status', headers)).status).toBe(200);
     }
@@ -75,6 +77,20 @@ test('admin routes need admin, and are not in the OpenAPI document without it', 
 });
 
 describe('secrets', () => {
+  test("the log's password shows nowhere, also once that is out of reach", async () => {
+    const log = await freshLogServer();
+    const { get, post, logged } = await served(shop, {}, { log: log.url.replace('://', '://admin:hunter2@') });
+    await get(`/projections/users/rows/u1?${LATEST}`);
+    log.faults.inject('read', 'unavailable', Infinity);
+    const replies = await Promise.all([
+      get('/status'),
+      expectProblem(post('/commands/DeleteUser', ada), 503, 'unavailable'),
+    ]);
+    log.faults.clear();
+    expect(replies[0].body.log).toContain(new URL(log.url).host);
+    expect(JSON.stringify([replies, logged])).not.toContain('hunter2');
+  });
+
   test('what a command throws goes to the log, without passwords, and not to the caller', async () => {
     const { config, faults } = things();
     const { post, logged } = await served(config);
