@@ -3,11 +3,10 @@ import { describe, expect, test } from 'vitest';
 import { z } from 'zod';
 import { collect, openApp, setUps } from '../support/apps.js';
 import { commandsOnly, counter, events } from '../support/domain.js';
-import { expectError, tally, times } from '../support/outcomes.js';
+import { expectError, tally, nested, times } from '../support/outcomes.js';
 
 /** A note whose JSON has this many bytes. */
 const noteOf = (bytes: number) => ({ t: 'x'.repeat(bytes - '{"t":""}'.length) });
-const nested = (depth: number): object => (depth === 1 ? {} : { in: nested(depth - 1) });
 
 describe.for(setUps.filter(({ available }) => available))('with the $name', ({ fresh }) => {
   test('an event may nest as deep as the limit, and no deeper', async () => {

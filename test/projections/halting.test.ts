@@ -3,7 +3,7 @@ import { describe, expect, test } from 'vitest';
 import { z } from 'zod';
 import { latest, openApp, setUps } from '../support/apps.js';
 import { added, counters, countersWith, domain, events, UNLUCKY, users } from '../support/domain.js';
-import { eventually, expectError, times } from '../support/outcomes.js';
+import { eventually, expectError, nested, times } from '../support/outcomes.js';
 import { openThings, set, thingsWith } from './things.js';
 
 describe.for(setUps.filter(({ available }) => available))('with the $name', ({ fresh }) => {
@@ -108,7 +108,6 @@ describe.for([0, 100])('after %i good calls, changing a row in place fails loudl
 test('so it does outside strict mode, where JavaScript itself says nothing', () =>
   expectToHalt(new Function('row', 'row.count++; return row') as () => Row, 'read-only'));
 
-const nested = (depth: number): object => (depth === 1 ? {} : { in: nested(depth - 1) });
 const indexed = (index: object) => ({ indexes: { byItem: { key: 'items', ...index } } });
 
 test.for([

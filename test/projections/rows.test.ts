@@ -2,11 +2,9 @@ import { limits, type RecordedEvent } from 'indextable';
 import { describe, expect, test } from 'vitest';
 import { z } from 'zod';
 import { collect, latest } from '../support/apps.js';
-import { times } from '../support/outcomes.js';
+import { nested, times } from '../support/outcomes.js';
 import { stores } from '../support/stores.js';
 import { openThings, set } from './things.js';
-
-const nested = (depth: number): object => (depth === 1 ? {} : { in: nested(depth - 1) });
 
 describe.for(stores.filter(({ available }) => available))('on the $name store', (store) => {
   test('an awkward row reads the same from the cache, the store, an entry and a rebuild', async () => {

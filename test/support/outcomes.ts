@@ -33,3 +33,5 @@ export const eventually = <Result>(check: () => Result | Promise<Result>) =>
 
 export const times = <Item>(length: number, make: (index: number) => Item) =>
   Array.from({ length }, (_, index) => make(index));
+
+export const nested = (depth: number): object => (depth === 1 ? {} : { in: nested(depth - 1) });
