@@ -64,5 +64,8 @@ export function messageOf(error: unknown): string {
 
 /** Hides the user name and password of every URL in a text. */
 export function withoutCredentials(text: string): string {
-  return text.replace(/(:\/\/)\S*@/g, '$1***@');
+  // A pattern that ends in "@" would take quadratic time on a long text without one.
+  return text.replace(/:\/\/\S*/g, (rest) =>
+    rest.includes('@') ? `://***${rest.slice(rest.lastIndexOf('@'))}` : rest,
+  );
 }

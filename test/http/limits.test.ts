@@ -33,6 +33,7 @@ test('oversized input costs under a second in a 256 MiB heap, and the server pri
   const nested = (depth: number) => `{"id":"a","extra":${'['.repeat(depth)}${']'.repeat(depth)}}`;
   const refusals = [
     endless,
+    () => expectProblem(post('/commands/Fail', '://'.repeat(300_000)), 500, 'handler-failed'),
     () =>
       expectProblem(
         postRaw('/commands/Put', '', { 'content-length': 5e9 }),

@@ -23,6 +23,11 @@ export function things({ onError = 'halt' as 'halt' | 'park' } = {}) {
       id: ({ id }) => id,
       decide: async (_, { id, ...data }) => (await faults.decide(), [{ type: 'Put' as const, data }]),
     })
+    .command('Fail', {
+      input: z.string(),
+      id: () => 'failed',
+      decide: (_, message) => Promise.reject(new Error(message)),
+    })
     .command('Inflate', {
       input: z.object({ bytes: z.number() }),
       id: () => 'inflated',
