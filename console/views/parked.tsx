@@ -45,7 +45,7 @@ function Events({ status: { name, parked }, admin }: { status: ProjectionStatus;
             <div>
               <strong>{event.type}</strong> for row <code>{keyText(event.id)}</code>{' '}
               <span class="muted">
-                {event.stream}, revision {event.revision}, position {event.position}
+                · {event.stream}, revision {event.revision}, position {event.position}
               </span>
               <p class={event.error ? 'cause' : 'muted'}>{event.error ?? 'Waits behind an earlier event.'}</p>
             </div>

@@ -1,13 +1,14 @@
 import { Readable } from 'node:stream';
 import type { FastifyReply } from 'fastify';
 import { fromEvent, takeUntil, type Observable } from 'rxjs';
-import { problemOf } from './problem.js';
+import type { Context } from './operation.js';
+import { reportProblem } from './problem.js';
 
 /** Proxies drop a connection that stays silent, often after 30 or 60 s. */
 const KEEP_ALIVE_MS = 15_000;
 
 /** Sends pages as server-sent events. A reader that falls behind gets the latest page next, so no backlog builds up. */
-export function eventStream(pages: Observable<unknown>, reply: FastifyReply, closing: AbortSignal): Readable {
+export function eventStream(pages: Observable<unknown>, reply: FastifyReply, { closing, logger }: Context): Readable {
   closing.throwIfAborted();
   let unsent: unknown;
   let isWanted = false;
@@ -43,7 +44,9 @@ export function eventStream(pages: Observable<unknown>, reply: FastifyReply, clo
     },
     // Until a page is sent, an error can still be the reply's status.
     error: (error: Error) =>
-      hasBegun ? end(`event: problem\ndata: ${JSON.stringify(problemOf(error))}\n\n`) : stream.destroy(error),
+      hasBegun
+        ? end(`event: problem\ndata: ${JSON.stringify(reportProblem(error, reply.request, logger))}\n\n`)
+        : stream.destroy(error),
     complete: end,
   });
   stream.once('close', () => {

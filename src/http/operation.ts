@@ -4,6 +4,7 @@ import { unknownName } from '../data/check-options.js';
 import type { JsonSchema } from '../data/json-schema.js';
 import { fieldOf, listOf } from '../data/plain-data.js';
 import { IndexTableError } from '../errors.js';
+import type { Logger } from './log-activity.js';
 import type { Metrics } from './metrics.js';
 import type { Schemas } from './schemas.js';
 
@@ -33,6 +34,7 @@ export interface Context {
   readonly admin: boolean;
   readonly schemas: Schemas;
   readonly metrics: Metrics;
+  readonly logger: Logger | undefined;
   /** Aborts when the server starts to close. */
   readonly closing: AbortSignal;
 }

@@ -77,16 +77,21 @@ export function problemOf(error: unknown): Problem {
     : problem(500, 'internal', '');
 }
 
+/** Like `problemOf`, but logs what a 500 keeps from the caller. */
+export function reportProblem(error: unknown, { method, routeOptions, log }: FastifyRequest, logger?: Logger): Problem {
+  const body = problemOf(error);
+  if (body.status !== 500) return body;
+  const { stack, cause } = (error ?? {}) as Partial<Error>;
+  const trace = [stack ?? String(error), ...(cause instanceof Error ? [cause.stack] : [])].join('\nCaused by: ');
+  const fields = { method, route: routeOptions.url, code: body.code, stack: withoutCredentials(trace) };
+  (logger ?? log).error(fields, 'A request failed');
+  return body;
+}
+
 /** An error handler for Fastify. */
 export function problemSender(logger?: Logger): (error: unknown, request: FastifyRequest, reply: FastifyReply) => void {
-  return (error, { method, routeOptions, log }, reply) => {
-    const body = problemOf(error);
-    if (body.status === 500) {
-      const { stack, cause } = (error ?? {}) as Partial<Error>;
-      const trace = [stack ?? String(error), ...(cause instanceof Error ? [cause.stack] : [])].join('\nCaused by: ');
-      const fields = { method, route: routeOptions.url, code: body.code, stack: withoutCredentials(trace) };
-      (logger ?? log).error(fields, 'A request failed');
-    }
+  return (error, request, reply) => {
+    const body = reportProblem(error, request, logger);
     if (body.status === 503) reply.header('retry-after', '1');
     reply.code(body.status).type(PROBLEM_TYPE).send(JSON.stringify(body));
   };

@@ -54,7 +54,14 @@ export const routes: FastifyPluginCallback<RoutesOptions> = (fastify, options, d
   fastify.setErrorHandler((error, request, reply) => sendProblem(withBodyLimit(error), request, reply));
   acceptOnlyJson(fastify);
 
-  const context = { app: app as App, admin: admin === true, metrics, schemas: new Schemas(), closing: closing.signal };
+  const context = {
+    app: app as App,
+    admin: admin === true,
+    metrics,
+    logger,
+    schemas: new Schemas(),
+    closing: closing.signal,
+  };
   const operations = [...(api ? apiOperations(context) : []), ...signalOperations(context)];
   const offered = operations.filter(({ access }) => context.admin || access !== 'admin');
   for (const operation of [...operations, openApiOperation(offered, context.schemas)]) add(fastify, operation, context);

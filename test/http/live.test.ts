@@ -4,6 +4,7 @@ import { firstValueFrom, filter } from 'rxjs';
 import { expect, test } from 'vitest';
 import { collect, latest } from '../support/apps.js';
 import { eventually, times } from '../support/outcomes.js';
+import { around } from '../support/store-spies.js';
 import { eventsOf, expectProblem, LATEST, served } from './served.js';
 import { things } from './things.js';
 
@@ -24,6 +25,20 @@ test('a live query that cannot start gets a status, not a stream', async () => {
   const { get } = await served(things().config);
   await expectProblem(get(`${watch}?cursor=x`), 400, 'invalid-input', 'cursor');
   await expectProblem(get(`${watch}?order=up`), 400, 'invalid-input', 'order');
+});
+
+test('a live query that fails later ends with a problem, which leaks nothing', async () => {
+  const { app, open, logged } = await served(things().config);
+  const events = eventsOf(await open('GET', `${watch}?${LATEST}`));
+  await events.next();
+  around('scan', (proceed, table) =>
+    table.name.includes('byPostcode') ? Promise.reject(new Error('secret')) : proceed(),
+  );
+  await app.dispatch('Put', { id: 'a', postcode: 'A' });
+  const rest = await collect(events);
+  expect(rest).toMatchObject([{ event: 'problem', data: { status: 500, code: 'internal' } }]);
+  expect(JSON.stringify(rest)).not.toContain('secret');
+  expect(JSON.stringify(logged)).toContain('secret');
 });
 
 test('a reader that falls behind skips to the latest page', async () => {

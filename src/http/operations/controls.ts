@@ -8,7 +8,6 @@ import type { ParkedEvent } from '../../maintenance/parked-events.js';
 import type { Projection } from '../../projections/define-projection.js';
 import { parseInteger } from '../../queries/text-query.js';
 import { whileConnected, type Context, type Operation } from '../operation.js';
-import { toSafeJson } from '../safe-json.js';
 import { anyObject, boolean, integer, list, object, text } from '../schemas.js';
 import { limit } from './lookup-parameters.js';
 import { parkedEvent, projectionStatus, verifyReport } from './status-schemas.js';
@@ -56,9 +55,9 @@ export function controlOperations({ app, schemas, closing }: Context, projection
     access: 'admin',
     body,
     answer,
-    async handle({ body: options = {} }, reply) {
+    handle({ body: options = {} }, reply) {
       checkOptions('The body', options, expectationsOf(body), 'invalid-input');
-      return toSafeJson(await run(options as Options, reply), reply);
+      return run(options as Options, reply);
     },
   });
 
@@ -102,7 +101,7 @@ export function controlOperations({ app, schemas, closing }: Context, projection
       summary: `${name}: the first of its parked events`,
       query: { limit },
       answer: object({ items: list(parkedEvent), more: boolean }),
-      handle: async ({ query }, reply) => toSafeJson(await firstOf(parked.list(), query as { limit?: string }), reply),
+      handle: ({ query }) => firstOf(parked.list(), query as { limit?: string }),
     },
   ];
 }

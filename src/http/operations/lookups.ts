@@ -82,7 +82,7 @@ function indexOperations(
     ['watch', 'a page, and again whenever it changes'],
     paged,
     pageOf(found),
-    (key, options, reply) => eventStream(lookups.watch(key, options), reply, context.closing),
+    (key, options, reply) => eventStream(lookups.watch(key, options), reply, context),
   );
   return [
     lookup(['list', 'a page of rows'], paged, pageOf(found), (key, options) => lookups.list(key, options)),

@@ -1,7 +1,6 @@
 import { sharedCall } from '../../async/shared-call.js';
 import { IndexTableError } from '../../errors.js';
 import type { Context, Operation } from '../operation.js';
-import { toSafeJson } from '../safe-json.js';
 import { boolean, object, text } from '../schemas.js';
 import { status } from './status-schemas.js';
 
@@ -16,7 +15,7 @@ export function signalOperations({ app, metrics, schemas, closing }: Context): O
       path: '/status',
       summary: 'The state and lag of each projection',
       answer: schemas.add('Status', status),
-      handle: async (_, reply) => toSafeJson(await readStatus(), reply),
+      handle: readStatus,
     },
     {
       ...probe,
