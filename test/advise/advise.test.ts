@@ -107,9 +107,9 @@ for (const store of stores) {
     });
 
     test.each([
-      [{ field: 'colour' }, 'not-found', /unknown field "colour"/],
+      [{ field: 'colour' }, 'invalid-input', /unknown field "colour"/],
       [{ index: 'byColour' }, 'not-found', /unknown index "byColour"/],
-      [{ field: 'place' }, 'invalid-input', /"place" holds an object/],
+      [{ field: 'place' }, 'invalid-input', /"place" holds objects/],
       [{ field: 'owner', index: 'byOwner' }, 'invalid-input', /not on both/],
       [{ signal: AbortSignal.abort() }, 'aborted', /aborted/],
     ])('refuses %o', async (options, code, message) => {

@@ -1,7 +1,5 @@
 import { expectation, optional, someNames, unknownName } from '../../data/check-options.js';
-import { fieldNamesOf, jsonSchemaOf } from '../../data/json-schema.js';
-import { listOf } from '../../data/plain-data.js';
-import { IndexTableError } from '../../errors.js';
+import { IndexTableError, messageOf } from '../../errors.js';
 import { layoutsOf, type Projection } from '../../projections/define-projection.js';
 import { defineIndex, type IndexLayout } from '../../projections/index-definition.js';
 import type { Runtime } from '../../workers/runtime.js';
@@ -61,10 +59,12 @@ function layoutsFor(projection: Projection, { index, field }: AdviseOptions): In
     throw new IndexTableError('invalid-input', 'Ask for advice on an index or on a field, not on both');
   }
   if (field !== undefined) {
-    const known = fieldNamesOf(jsonSchemaOf(projection.row, 'output') ?? {});
-    const stranger = listOf(field).find((name) => known && !known.includes(name));
-    if (stranger !== undefined) throw unknownName(owner, 'field', stranger, known ?? []);
-    return [defineIndex(owner, 'candidate', { key: field }, projection.row).layout];
+    try {
+      return [defineIndex(owner, 'candidate', { key: field }, projection.row).layout];
+    } catch (cause) {
+      // The mistake is in the question, not in the app's definition.
+      throw new IndexTableError('invalid-input', messageOf(cause), { cause });
+    }
   }
   if (index === undefined) return layoutsOf(projection);
   const found = projection.indexes.get(index);
