@@ -1,5 +1,4 @@
 // `npm start`: the shop with sample data, served with its console.
-import { once } from 'node:events';
 import { createApp } from 'indextable';
 import { serve } from 'indextable/http';
 import { fillShop } from './fill-shop.js';
@@ -7,7 +6,7 @@ import config from './indextable.config.js';
 import { sampleData } from './sample-data.js';
 
 const { INDEXTABLE_STORE: store, INDEXTABLE_LOG: log, INDEXTABLE_PORT: port } = process.env;
-const stopping = Promise.race([once(process, 'SIGINT'), once(process, 'SIGTERM')]);
+const stopping = new Promise((stop) => process.on('SIGINT', stop).on('SIGTERM', stop));
 
 const app = await createApp(config, { store: store || undefined, log: log || undefined });
 try {

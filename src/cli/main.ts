@@ -3,12 +3,14 @@ import { run } from './run.js';
 
 const { stdin, stdout, stderr } = process;
 const SIGNALS = ['SIGINT', 'SIGTERM'] as const;
+/** Under npx, one Ctrl-C arrives twice: from the terminal, and passed on by npm. */
+const ECHO_MS = 1_000;
 
-/** The first signal asks the command to wind down. A second one meets no handler, and so ends the process. */
+/** The first signal asks the command to wind down. A later one meets no handler, and so ends the process. */
 function interruption(): AbortSignal {
   const interrupted = new AbortController();
   const interrupt = (): void => {
-    for (const signal of SIGNALS) process.off(signal, interrupt);
+    setTimeout(() => SIGNALS.forEach((signal) => process.off(signal, interrupt)), ECHO_MS).unref();
     interrupted.abort();
   };
   for (const signal of SIGNALS) process.on(signal, interrupt);

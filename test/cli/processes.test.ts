@@ -61,6 +61,8 @@ test('serve takes its token from the environment, and on SIGTERM finishes the re
   expect((await open('wrong')).status).toBe(401);
   const underWay = open('sesame');
   await server.printed(/thinking/);
+  // Under npx a signal comes twice.
+  server.child.stderr.once('data', () => server.child.kill('SIGTERM'));
   const { exitCode, stderr } = await server.stop('SIGTERM');
   expect([exitCode, await (await underWay).json()]).toMatchObject([0, { stream: 'ticket-t' }]);
   expect(fromLines(stderr)).toContainEqual(expect.objectContaining({ msg: 'Stopping' }));
