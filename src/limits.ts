@@ -14,6 +14,8 @@ export const limits = {
   entriesPerRow: 10_000,
   nesting: 64,
   pageSize: 10_000,
+  /** A page that has passed this ends early, with a cursor. */
+  pageBytes: 32 * MiB,
   liveQueries: 1_000,
   queuedCommands: 50_000,
   partitions: 256,

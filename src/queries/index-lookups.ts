@@ -36,10 +36,13 @@ export class IndexLookups {
     const range = lookupRange(layout, parts, NO_OPTIONS);
     return this.read(options, async (index, tables) => {
       // Sorting by an array field gives one row several entries under its key.
-      for (let limit = 1; ; limit *= 16) {
-        const { items, cursor } = await readPage(index, { range, limit, reverse: false }, toRows(tables, index));
-        if (items.some(({ id }) => id !== items[0]?.id)) throw this.conflict();
-        if (cursor === null) return items[0];
+      let found: Found<Fields> | undefined;
+      for (let request = { range, limit: 1, reverse: false }; ;) {
+        const { items, cursor } = await readPage(index, request, toRows(tables, index));
+        found ??= items[0];
+        for (const { id } of items) if (id !== found?.id) throw this.conflict();
+        if (cursor === null) return found;
+        request = { ...request, range: afterCursor(range, cursor, false), limit: DEFAULT_LIMIT };
       }
     });
   }
@@ -51,7 +54,7 @@ export class IndexLookups {
 
   async ids(key: unknown, options: QueryOptions = NO_OPTIONS): Promise<Page<string>> {
     const request = this.request(key, options);
-    return this.read(options, (index) => readPage(index, request, toIds));
+    return this.read(options, (index) => readPage(index, request, toIds, Infinity));
   }
 
   async count(key: unknown, options: QueryOptions = NO_OPTIONS): Promise<number> {

@@ -2,11 +2,15 @@ import type { Fields } from '../data/plain-data.js';
 import type { GenerationTables, IndexTable } from '../generations/generation-tables.js';
 import { encodeText } from '../keys/key-codec.js';
 import { beyond } from '../keys/key-range.js';
+import { limits } from '../limits.js';
 import { entriesOf, type Entry } from '../projections/entries.js';
 import { rowOf } from '../projections/row-state.js';
 import type { Item, KeyRange } from '../store/store.js';
 import { toCursor } from './cursor.js';
 import type { Found, Page } from './query-types.js';
+
+/** Rows may be large, so a long page reads them a few at a time and weighs what it has. */
+const ROWS_AT_ONCE = 256;
 
 export interface PageRequest {
   readonly range: KeyRange;
@@ -24,11 +28,12 @@ export async function readPage<Result>(
   { entries }: IndexTable,
   { range, limit, reverse }: PageRequest,
   resolve: Resolver<Result>,
+  atOnce = ROWS_AT_ONCE,
 ): Promise<Page<Result>> {
   const items: Result[] = [];
   let lastKey = '';
-  for (;;) {
-    const scanned = await entries.scan(range, limit + 1 - items.length, reverse);
+  for (let bytes = 0; bytes <= limits.pageBytes;) {
+    const scanned = await entries.scan(range, Math.min(limit + 1 - items.length, atOnce), reverse);
     const results = await resolve(scanned.items);
     for (const [at, { key }] of scanned.items.entries()) {
       const result = results[at];
@@ -40,7 +45,9 @@ export async function readPage<Result>(
     const last = scanned.items.at(-1);
     if (!scanned.more || !last) return { items, cursor: null };
     range = beyond(range, last.key, reverse);
+    for (const result of results) if (result !== undefined) bytes += JSON.stringify(result).length;
   }
+  return { items, cursor: toCursor(lastKey) };
 }
 
 export const toIds: Resolver<string> = (entries) => entries.map(({ value }) => value.id);

@@ -120,6 +120,16 @@ describe.for(stores.filter(({ available }) => available))('on the $name store', 
       { key: 'Rousseau', count: 1 },
     ]);
   });
+
+  test('a page of large rows ends early, and its cursor leads to the rest', async () => {
+    const { index, write } = await open();
+    const title = 'x'.repeat(limits.pageBytes / 200);
+    await write(...times(300, (year) => saved(year, { ...shelf.sanditon, author: 'Wordy', year, title })));
+    const first = await index.byAuthor.list('Wordy', { limit: 1_000 });
+    const rest = await index.byAuthor.list('Wordy', { limit: 1_000, cursor: first.cursor });
+    expect([first.items.length, rest.items.length, rest.cursor]).toEqual([256, 44, null]);
+    expect(new Set([...idsOf(first), ...idsOf(rest)]).size).toBe(300);
+  });
 });
 
 test.for([
