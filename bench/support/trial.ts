@@ -38,7 +38,7 @@ export function median(values: readonly number[]): number {
 }
 
 /** The write concern that indextable always uses. */
-export const DURABLE = { w: 'majority', journal: true } as const;
+const DURABLE = { w: 'majority', journal: true } as const;
 
 export async function withDb<Result>(url: string, work: (db: Db) => Promise<Result>): Promise<Result> {
   const client = new MongoClient(url, { writeConcern: DURABLE });

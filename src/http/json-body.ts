@@ -1,6 +1,6 @@
 import { isUtf8 } from 'node:buffer';
 import type { FastifyInstance, FastifyRequest } from 'fastify';
-import { messageOf } from '../errors.js';
+import { parseJson } from '../data/parse-json.js';
 import { checkJson } from '../events/to-json.js';
 import { limits } from '../limits.js';
 import { Refusal } from './problem.js';
@@ -36,12 +36,7 @@ export function withBodyLimit(error: unknown): unknown {
 function parseBody(bytes: Buffer): unknown {
   if (bytes.length === 0) return undefined;
   if (!isUtf8(bytes)) throw new Refusal(400, 'The body is not UTF-8');
-  let body: unknown;
-  try {
-    body = JSON.parse(new TextDecoder().decode(bytes));
-  } catch (error) {
-    throw new Refusal(400, `The body is not JSON: ${messageOf(error)}`);
-  }
+  const body = parseJson('The body', new TextDecoder().decode(bytes));
   checkJson('The body', body, 0);
   if (valuesIn(body) <= limits.bodyValues) return body;
   throw new Refusal(413, `A request's body may hold at most ${limits.bodyValues} values`);

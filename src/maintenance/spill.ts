@@ -7,7 +7,7 @@ import { toRowItem, toRowState, type RowState, type StoredRow } from '../project
 import type { Item, Store, Table } from '../store/store.js';
 import { TableReader } from '../store/table-reader.js';
 
-export const SPILL_BUCKETS = 16;
+const SPILL_BUCKETS = 16;
 const PAGE_BYTES = 512 * 1024;
 const PAGES_PER_READ = 8;
 

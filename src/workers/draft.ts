@@ -3,9 +3,12 @@ import type { NoteChanges } from '../generations/notes.js';
 import { encodeText } from '../keys/key-codec.js';
 import type { LogEvent } from '../log/event-log.js';
 import { diffEntries, emptyDiff } from '../projections/diff.js';
+import type { Fold } from '../projections/fold.js';
 import { isStored, toRowItem, type RowState } from '../projections/row-state.js';
 import type { Writes } from '../store/store.js';
 import { Causes } from '../tracing.js';
+
+const FULL = { documents: 100_000, bytes: 32 * 1024 * 1024 };
 
 /** The net effect of some events. However often a row changes within them, it is written once. */
 export class Draft {
@@ -15,8 +18,24 @@ export class Draft {
   last: LogEvent | undefined;
   events = 0;
   /** At most what the writes come to. */
-  documents = 0;
   bytes = 0;
+  private documents = 0;
+
+  constructor(private readonly fold: Fold) {}
+
+  /** 1 when it has all that one transaction should take. */
+  fullness(mostEvents: number): number {
+    return Math.max(this.events / mostEvents, this.documents / FULL.documents, this.bytes / FULL.bytes);
+  }
+
+  change(id: string, before: RowState, after: RowState): void {
+    const change = this.rows.get(id);
+    if (change) this.weigh(change.after, -1);
+    else if (before.row) this.documents += this.fold.weigh(before.row, 0).entries;
+    this.weigh(after, 1);
+    if (change) change.after = after;
+    else this.rows.set(id, { before, after });
+  }
 
   toWrites(tables: GenerationTables): Writes[] {
     const rows = emptyDiff();
@@ -39,5 +58,11 @@ export class Draft {
       ...indexes.map(({ diff }) => diff),
       { table: tables.notes.table, ...notes },
     ].filter(({ inserts, updates, deletes }) => inserts.length + updates.length + deletes.length > 0);
+  }
+
+  private weigh({ row, bytes }: RowState, sign: 1 | -1): void {
+    const weight = row && this.fold.weigh(row, bytes);
+    this.documents += sign * (1 + (weight?.entries ?? 0));
+    this.bytes += sign * (bytes + (weight?.copiedBytes ?? 0));
   }
 }

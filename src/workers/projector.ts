@@ -1,21 +1,17 @@
-import { LRUCache } from 'lru-cache';
 import { guardOf, type Checkpoint, type CheckpointGuard, type Partition } from '../generations/checkpoints.js';
 import type { GenerationTables } from '../generations/generation-tables.js';
 import type { NoteChanges } from '../generations/notes.js';
 import { bucketOf } from '../keys/bucket.js';
-import { encodeText } from '../keys/key-codec.js';
 import type { LogEvent } from '../log/event-log.js';
 import type { Projection } from '../projections/define-projection.js';
-import { ABSENT, memoryOf, toRowState, type RowState } from '../projections/row-state.js';
+import { ABSENT, type RowState } from '../projections/row-state.js';
 import type { Writes } from '../store/store.js';
 import type { Causes } from '../tracing.js';
 import { Draft } from './draft.js';
+import { RowCache } from './row-cache.js';
 import type { Runtime } from './runtime.js';
 import { Stepper } from './stepper.js';
 
-const BATCH = { documents: 100_000, bytes: 32 * 1024 * 1024 };
-/** Rows are fetched for this many events at a time, which bounds the memory that large rows take. */
-const FETCH = { least: 64, most: 8_192 };
 const NO_IDS: readonly string[] = [];
 
 export interface Staged {
@@ -33,10 +29,9 @@ export class Projector {
   /** The share of the usual batch size to use. It halves whenever the store finds a batch too large. */
   scale = 1;
   private readonly tables: GenerationTables;
-  private readonly cache: LRUCache<string, RowState>;
-  private draft = new Draft();
+  private readonly cache: RowCache;
+  private draft: Draft;
   private staged: Draft | undefined;
-  private fetchEvents = FETCH.least;
 
   private constructor(
     private readonly runtime: Runtime,
@@ -45,7 +40,8 @@ export class Projector {
     public checkpoint: Checkpoint,
   ) {
     this.tables = runtime.catalog.tablesOf(partition.generation);
-    this.cache = new LRUCache({ maxSize: runtime.tuning.cacheBytes, sizeCalculation: memoryOf });
+    this.cache = new RowCache(this.tables.rows, runtime.tuning.cacheBytes);
+    this.draft = new Draft(stepper.fold);
   }
 
   static async open(
@@ -63,9 +59,7 @@ export class Projector {
   }
 
   get isFull(): boolean {
-    const { events, documents, bytes } = this.draft;
-    const load = Math.max(events / this.runtime.tuning.batchEvents, documents / BATCH.documents, bytes / BATCH.bytes);
-    return load >= this.scale;
+    return this.draft.fullness(this.runtime.tuning.batchEvents) >= this.scale;
   }
 
   /**
@@ -75,7 +69,7 @@ export class Projector {
   async fold(events: readonly LogEvent[], from: number): Promise<number> {
     const reached = (this.draft.last ?? this.staged?.last ?? this.checkpoint).position;
     while (from < events.length && (events[from] as LogEvent).position <= reached) from++;
-    const routed = this.route(events.slice(from, from + this.fetchEvents));
+    const routed = this.route(events.slice(from, from + this.cache.eventsPerFetch));
     const states = await this.fetch(routed.flatMap(({ ids }) => ids));
     for (const { event, ids } of routed) {
       if (this.isFull) break;
@@ -95,13 +89,13 @@ export class Projector {
       this.draft.notes.set(key, null);
       state = this.stepper.step(state, event, id, this.draft.notes);
     }
-    this.change(id, before, { ...state, parked: state.parked || hasMore });
+    this.draft.change(id, before, { ...state, parked: state.parked || hasMore });
     return !state.parked;
   }
 
   stage(changes?: Partial<Checkpoint>): Staged {
     const { draft } = this;
-    [this.staged, this.draft] = [draft, new Draft()];
+    [this.staged, this.draft] = [draft, new Draft(this.stepper.fold)];
     const moved = draft.last && { position: draft.last.position, id: draft.last.id, movedAt: Date.now() };
     const guard = guardOf(this.checkpoint, { ...moved, ...changes });
     return { guard, writes: draft.toWrites(this.tables), events: draft.events, causes: draft.causes };
@@ -117,7 +111,7 @@ export class Projector {
   restart(checkpoint: Checkpoint = this.checkpoint): void {
     if (checkpoint.version !== this.checkpoint.version) this.cache.clear();
     this.stepper.settle(this.draft.notes, false);
-    [this.checkpoint, this.staged, this.draft] = [checkpoint, undefined, new Draft()];
+    [this.checkpoint, this.staged, this.draft] = [checkpoint, undefined, new Draft(this.stepper.fold)];
   }
 
   /** Stops short of an event whose rows cannot be told, and throws for it only when it comes first. */
@@ -137,27 +131,8 @@ export class Projector {
     return routed;
   }
 
-  private async fetch(ids: readonly string[]): Promise<Map<string, RowState>> {
-    const states = new Map<string, RowState>();
-    const missing: string[] = [];
-    for (const id of ids) {
-      if (states.has(id)) continue;
-      const known = (this.draft.rows.get(id) ?? this.staged?.rows.get(id))?.after ?? this.cache.get(id);
-      states.set(id, known ?? ABSENT);
-      if (!known) missing.push(id);
-    }
-    const stored = await this.tables.rows.getMany(missing.map(encodeText));
-    let bytes = 1;
-    missing.forEach((id, at) => {
-      if (!stored[at]) return;
-      const state = toRowState(stored[at]);
-      states.set(id, state);
-      this.cache.set(id, state);
-      bytes += state.bytes;
-    });
-    const fitting = Math.floor((this.fetchEvents * BATCH.bytes) / 2 / bytes);
-    this.fetchEvents = Math.max(FETCH.least, Math.min(fitting, this.fetchEvents * 4, FETCH.most));
-    return states;
+  private fetch(ids: readonly string[]): Promise<Map<string, RowState>> {
+    return this.cache.fetch(ids, (id) => (this.draft.rows.get(id) ?? this.staged?.rows.get(id))?.after);
   }
 
   /** An event changes all of its rows or, by throwing, none. */
@@ -173,23 +148,7 @@ export class Projector {
       const [before, after] = [states.get(id) ?? ABSENT, results[at] as RowState];
       if (after === before) return;
       states.set(id, after);
-      this.change(id, before, after);
+      this.draft.change(id, before, after);
     });
-  }
-
-  private change(id: string, before: RowState, after: RowState): void {
-    const { draft } = this;
-    const change = draft.rows.get(id);
-    if (change) this.weigh(change.after, -1);
-    else if (before.row) draft.documents += this.stepper.fold.weigh(before.row, 0).entries;
-    this.weigh(after, 1);
-    if (change) change.after = after;
-    else draft.rows.set(id, { before, after });
-  }
-
-  private weigh({ row, bytes }: RowState, sign: 1 | -1): void {
-    const weight = row && this.stepper.fold.weigh(row, bytes);
-    this.draft.documents += sign * (1 + (weight?.entries ?? 0));
-    this.draft.bytes += sign * (bytes + (weight?.copiedBytes ?? 0));
   }
 }

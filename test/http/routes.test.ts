@@ -64,7 +64,8 @@ describe('commands', () => {
     const { postRaw } = await served(shop);
     const [path, json] = ['/commands/RegisterUser', JSON.stringify({ ...ada, name: 'Zoë' })];
     await expectProblem(postRaw(path, Buffer.from(json, 'latin1')), 400, 'invalid-input', 'not UTF-8');
-    await expectProblem(postRaw(path, '{"a":'), 400, 'invalid-input', 'not JSON');
+    await expectProblem(postRaw(path, '{"a":'), 400, 'invalid-input', 'not valid JSON');
+    await expectProblem(postRaw(path, '{"a":9007199254740993}'), 400, 'invalid-input', 'would be read as');
     await expectProblem(postRaw(path, '{"a":1e999}'), 400, 'invalid-input', 'Infinity');
     expect((await postRaw(path, `\uFEFF${json}`, { 'content-type': 'application/json; charset=utf-8' })).status).toBe(
       200,

@@ -3,7 +3,7 @@ import { IndexTableError } from '../../errors.js';
 import type { Imported } from '../../maintenance/importer.js';
 import { eventChecker, type PortableEvent } from '../../maintenance/portable-event.js';
 import { InputFile } from '../input/input-file.js';
-import { parseJson } from '../input/parse-json.js';
+import { parseJson } from '../../data/parse-json.js';
 import { readLines } from '../input/read-lines.js';
 import { loadConfig } from '../load-config.js';
 import type { CommonOptions } from '../options.js';

@@ -1,5 +1,5 @@
 import { compareNumber, parse } from 'lossless-json';
-import { IndexTableError, messageOf } from '../../errors.js';
+import { IndexTableError, messageOf } from '../errors.js';
 
 /** Every number that a double cannot hold has one of these shapes. */
 const DOUBTFUL_NUMBER = /(?:^|[\s:,[])-?(?:\d{16}|0\.0{16}|\d[\d.]*e)/i;
