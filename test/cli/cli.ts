@@ -8,7 +8,7 @@ import { onTestFinished, vi } from 'vitest';
 import { run } from '../../src/cli/run.js';
 import { embedded } from '../support/stores.js';
 
-export const fromRoot = (path: string) => fileURLToPath(new URL(`../../${path}`, import.meta.url));
+const fromRoot = (path: string) => fileURLToPath(new URL(`../../${path}`, import.meta.url));
 
 export const MAIN = fromRoot('src/cli/main.ts');
 export const SHOP = fromRoot('examples/shop/indextable.config.ts');
