@@ -27,7 +27,12 @@ export async function verifyIndexes(
 ): Promise<void> {
   const tables = runtime.catalog.tablesOf(generation);
   const checks = tables.indexes.map((index) => {
-    const trial = { table: index.entries.table, judge: (places: readonly Place[]) => judge(tables, index, places) };
+    // An entry that names the wrong row is seen from both sides, and is one difference.
+    const misnamed = new Set<string>();
+    const trial = {
+      table: index.entries.table,
+      judge: (places: readonly Place[]) => judge(tables, index, places, misnamed),
+    };
     return { index, suspects: new Suspects(runtime, leases, generation, findings, trial) };
   });
 
@@ -60,7 +65,12 @@ export async function verifyIndexes(
   }
 }
 
-async function judge(tables: GenerationTables, index: IndexTable, places: readonly Place[]): Promise<Fault[]> {
+async function judge(
+  tables: GenerationTables,
+  index: IndexTable,
+  places: readonly Place[],
+  misnamed: Set<string>,
+): Promise<Fault[]> {
   const [expected, stored] = await Promise.all([
     expectedAt(tables, index, places),
     index.entries.getMany(places.map(({ key }) => key)),
@@ -68,6 +78,8 @@ async function judge(tables: GenerationTables, index: IndexTable, places: readon
   return places.flatMap((place, at) => {
     if (isSameData(expected[at], stored[at])) return [];
     const kind = kindOfDifference(expected[at] !== undefined, stored[at] !== undefined);
+    if (kind === 'different' && stored[at]?.id !== place.id) misnamed.add(place.key);
+    if (kind === 'extra' && misnamed.has(place.key)) return [];
     return [{ kind, index: index.layout.name, ...place, right: expected[at] ?? null }];
   });
 }

@@ -2,7 +2,8 @@ import { isSameData } from '../data/plain-data.js';
 import type { Checkpoint } from '../generations/checkpoints.js';
 import { logMismatch } from '../generations/failure.js';
 import type { Generation } from '../generations/generation.js';
-import { EVERY_KEY } from '../keys/key-range.js';
+import type { GenerationTables } from '../generations/generation-tables.js';
+import { EVERY_KEY, under } from '../keys/key-range.js';
 import { START } from '../log/position.js';
 import type { Projection } from '../projections/define-projection.js';
 import { idOf, type StoredRow } from '../projections/row-state.js';
@@ -29,14 +30,15 @@ export async function verifyRows(
   const alike = { ...projection, partitions: generation.partitions };
 
   await builder.withScratch(alike, earliest, { signal: findings.signal }, async (scratch) => {
-    const live = runtime.catalog.tablesOf(generation).rows;
+    const tables = runtime.catalog.tablesOf(generation);
+    const live = tables.rows;
     const replayed = runtime.catalog.tablesOf(scratch.generation).rows;
     const suspects = new Suspects<string>(runtime, leases, generation, findings, {
       table: live.table,
       prepare: (reached: readonly Checkpoint[]) =>
         catchUp(runtime, projection, scratch.generation, (at) => reached[at]?.position ?? START, scratch.signal),
       judge: async (keys) => {
-        const faults = await judge(live, replayed, keys);
+        const faults = await judge(tables, replayed, keys);
         // Tables that were swept read as empty, which would condemn every row.
         await scratch.confirm();
         return faults;
@@ -45,7 +47,7 @@ export async function verifyRows(
 
     for await (const expected of replayed.pages(EVERY_KEY)) {
       const stored = await live.getMany(expected.map(({ key }) => key));
-      await suspects.add(expected.filter(({ value }, at) => !isAlike(value, stored[at])).map(({ key }) => key));
+      await suspects.add(expected.filter(({ value }, at) => !isSameData(value, stored[at])).map(({ key }) => key));
       await findings.pace();
     }
     await suspects.settle();
@@ -59,24 +61,21 @@ export async function verifyRows(
 }
 
 async function judge(
-  live: TableReader<StoredRow>,
+  live: GenerationTables,
   replayed: TableReader<StoredRow>,
   keys: readonly string[],
 ): Promise<Fault[]> {
-  const [allStored, allExpected] = await Promise.all([live.getMany(keys), replayed.getMany(keys)]);
-  return keys.flatMap((key, at) => {
+  const [allStored, allExpected] = await Promise.all([live.rows.getMany(keys), replayed.getMany(keys)]);
+  const faults = keys.map(async (key, at): Promise<Fault[]> => {
     const [stored, expected] = [allStored[at], allExpected[at]];
     const value = expected ?? stored;
-    if (!value || isAlike(expected, stored)) return [];
+    if (!value || isSameData(expected, stored)) return [];
+    const id = idOf({ key, value });
+    // A row with parked events is known to be behind, until they are retried.
+    if (stored?.parked && (await live.notes.last(under('parked', id)))) return [];
     const kind = kindOfDifference(expected !== undefined, stored !== undefined);
     // A row that the replay parks needs its parked events too, and only a rebuild brings those.
-    return [
-      { kind, index: null, id: idOf({ key, value }), key, right: expected?.parked ? undefined : (expected ?? null) },
-    ];
+    return [{ kind, index: null, id, key, right: expected?.parked ? undefined : (expected ?? null) }];
   });
-}
-
-/** A parked row is known to be behind, until its events are retried. */
-function isAlike(expected: StoredRow | undefined, stored: StoredRow | undefined): boolean {
-  return stored?.parked === true || isSameData(expected, stored);
+  return (await Promise.all(faults)).flat();
 }
