@@ -1,4 +1,5 @@
 import { setTimeout } from 'node:timers/promises';
+import pRetry from 'p-retry';
 import type { ReplicaSet } from '../support/mongodb-servers.js';
 import type { Dice } from './dice.js';
 import type { Player } from './player.js';
@@ -74,7 +75,7 @@ function failover(replicaSet: ReplicaSet, dice: Dice): Fault {
     const primary = await replicaSet.primary();
     await primary.kill();
     await replicaSet.primary();
-    await primary.restart();
+    await pRetry(() => primary.restart(), { retries: 2, onFailedAttempt: ({ error }) => console.warn(error.message) });
   };
   return { kind: 'failover by kill -9', victim, strike };
 }

@@ -57,8 +57,8 @@ async function run(options: ChaosOptions, folder: string, defer: Defer): Promise
     return app as App;
   };
   const projections = config.projections.map(({ name }) => name);
-  const prologue = new Journal(join(folder, 'prologue.jsonl'));
-  await createCounters(await open(), projections, prologue);
+  const own = new Journal(join(folder, 'own.jsonl'));
+  await createCounters(await open(), projections, own);
 
   const players = await pMap(ROLES, async (role, at) => {
     const name = `${role}${at}`;
@@ -76,9 +76,12 @@ async function run(options: ChaosOptions, folder: string, defer: Defer): Promise
     turns.take(fault.victim, async () => {
       await setTimeout(CALM_MS);
       options.onFault?.(fault, at + 1);
-      await fault.strike();
+      // The run is still worth checking.
+      await fault
+        .strike()
+        .catch((error) => own.write({ kind: 'violation', message: `${fault.kind} failed: ${error}` }));
     });
-  await pMap(faults, inflict, { concurrency: FAULTS_AT_ONCE, stopOnError: false });
+  await pMap(faults, inflict, { concurrency: FAULTS_AT_ONCE });
   await Promise.all(players.filter(({ part }) => part.role !== 'worker').map((player) => player.stop()));
 
   const app = await open();
@@ -87,7 +90,7 @@ async function run(options: ChaosOptions, folder: string, defer: Defer): Promise
   const history = replay(events);
   const unlike = await checkTables(app, tallies, history);
   await Promise.all(players.filter(({ part }) => part.role === 'worker').map((player) => player.stop()));
-  const notes = [prologue, ...players.map(({ journal }) => journal)].flatMap((journal) => journal.read());
+  const notes = [own, ...players.map(({ journal }) => journal)].flatMap((journal) => journal.read());
   return {
     violations: [...unlike, ...checkJournals(notes, history)],
     faults: countEach(faults.map(({ kind }) => kind)),

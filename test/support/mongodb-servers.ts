@@ -33,7 +33,7 @@ export interface ServerOptions {
   readonly args?: readonly string[];
 }
 
-const PATIENTLY = { retries: Infinity, factor: 1, minTimeout: 50, maxRetryTime: 60_000 };
+const PATIENTLY = { retries: Infinity, factor: 1, minTimeout: 50, maxRetryTime: 180_000 };
 
 /** One `mongod` or `mongos` on a free loopback port, with its files in a temporary folder. */
 export class Server implements Deployment {
@@ -74,7 +74,7 @@ export class Server implements Deployment {
     process.once('exit', this.#killOnExit);
     await once(child, 'spawn');
     await pRetry(() => {
-      if (child.exitCode === null) return this.command({ ping: 1 });
+      if (child.exitCode === null && child.signalCode === null) return this.command({ ping: 1 });
       throw new AbortError(`${this.program} exited:\n${readFileSync(log, 'utf8').slice(-2_000)}`);
     }, PATIENTLY);
   }
@@ -110,10 +110,10 @@ export function startStandalone({ cacheGB = 0.5, args = [] }: ServerOptions = {}
 
 export function startReplicaSet(
   size = 1,
-  { name = 'rs0', cacheGB = 1, args = [] }: ServerOptions & { name?: string } = {},
+  { name = 'rs0', cacheGB = 1, oplogMB = 1024, args = [] }: ServerOptions & { name?: string; oplogMB?: number } = {},
 ): Promise<ReplicaSet> {
   return startAll(async (track, stop) => {
-    const options = { cacheGB, args: ['--replSet', name, '--oplogSize', '1024', ...args] };
+    const options = { cacheGB, args: ['--replSet', name, '--oplogSize', String(oplogMB), ...args] };
     const members = await Promise.all(Array.from({ length: size }, () => track(startStandalone(options))));
     await members[0]!.command({
       replSetInitiate: {
