@@ -140,15 +140,20 @@ export function startReplicaSet(
 }
 
 /** Single-member shards behind one `mongos`. */
-export function startCluster({ shards: count = 3, port }: { shards?: number; port?: number } = {}): Promise<Cluster> {
+export function startCluster({
+  shards: count = 3,
+  port,
+  args = [],
+}: { shards?: number; port?: number; args?: readonly string[] } = {}): Promise<Cluster> {
   return startAll(async (track, stop) => {
-    const start = (name: string, role: string) => track(startReplicaSet(1, { name, cacheGB: 0.5, args: [role] }));
+    const start = (name: string, role: string) =>
+      track(startReplicaSet(1, { name, cacheGB: 0.5, args: [role, ...args] }));
     const address = ({ name, members }: ReplicaSet) => `${name}/${members[0]!.host}`;
     const [config, ...shards] = await Promise.all([
       start('config', '--configsvr'),
       ...Array.from({ length: count }, (_, at) => start(`shard${at}`, '--shardsvr')),
     ]);
-    const router = await track(startServer('mongos', ['--configdb', address(config)], port));
+    const router = await track(startServer('mongos', ['--configdb', address(config), ...args], port));
     for (const shard of shards) await router.command({ addShard: address(shard), name: shard.name });
     return { url: `mongodb://${router.host}/`, shards, stop };
   });

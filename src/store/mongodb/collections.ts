@@ -2,7 +2,7 @@ import pMap from 'p-map';
 import { IndexTableError } from '../../errors.js';
 import { TABLE_PREFIX, type Table } from '../store.js';
 import type { Connection } from './connection.js';
-import { hasServerCode, NAMESPACE_EXISTS, NAMESPACE_NOT_FOUND } from './failures.js';
+import { hasServerCode, NAMESPACE_EXISTS, NAMESPACE_NOT_FOUND, NOT_PERMITTED } from './failures.js';
 import type { CursorReply } from './replies.js';
 
 interface Collection {
@@ -32,6 +32,8 @@ export async function createCollections(connection: Connection, tables: readonly
     try {
       await connection.write({ create: name });
     } catch (error) {
+      // A user who may only read gets by with the collections that others have made.
+      if (hasServerCode(error, ...NOT_PERMITTED) && (await listCollections(connection, name)).length > 0) return;
       if (!hasServerCode(error, NAMESPACE_EXISTS)) throw error;
       (await listCollections(connection, name)).forEach(refuseCollation);
     }
