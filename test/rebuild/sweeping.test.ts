@@ -1,0 +1,57 @@
+import { expect, onTestFinished, test } from 'vitest';
+import { openApp } from '../support/apps.js';
+import { eventually } from '../support/outcomes.js';
+import { embedded } from '../support/stores.js';
+import { expectExact } from '../workers/expectations.js';
+import { dealt, tableOf, talliesWith } from '../workers/tallies.js';
+import { gateScans } from './gate.js';
+import { generationsIn } from './generations.js';
+
+const HOUR = 3_600_000;
+
+/** The embedded store's clock is this process's. */
+function skipAhead(ms: number): void {
+  const { now } = Date;
+  Date.now = () => now() + ms;
+  onTestFinished(() => void (Date.now = now));
+}
+
+test('a replaced generation is dropped later, and a query that slept through that reads the new one', async () => {
+  const [config, store] = [talliesWith(), embedded.fresh()];
+  const [app, reader] = [await openApp(config, { store }), await openApp(config, { store, workers: false })];
+  const generations = await generationsIn(embedded, store);
+  await app.import(dealt(10, 10));
+  await expectExact(reader);
+  const gate = gateScans('.g1.index.byKind');
+  const asleep = tableOf(reader).index.byKind.list('tally');
+  await gate.reached;
+  await app.rebuild('tallies');
+  await app.close();
+  expect(await generations()).toEqual([1, 2]);
+
+  skipAhead(HOUR / 10);
+  await openApp(config, { store });
+  await eventually(async () => expect(await generations()).toEqual([2]));
+  gate.open();
+  expect((await asleep).items).toHaveLength(10);
+});
+
+test("an older definition's generation is dropped once it has gone unused for a day", async () => {
+  const store = embedded.fresh();
+  const generations = await generationsIn(embedded, store);
+  const visit = async (version: number) => {
+    const app = await openApp(talliesWith({ version }), { store, repair: false });
+    await app.import(dealt(10, 10));
+    await expectExact(app);
+    await app.close();
+  };
+  await visit(1);
+  await visit(2);
+  skipAhead(23 * HOUR);
+  await visit(2);
+  expect(await generations()).toEqual([1, 2]);
+
+  skipAhead(2 * HOUR);
+  await visit(2);
+  expect(await generations()).toEqual([2]);
+});
