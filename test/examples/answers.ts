@@ -29,7 +29,7 @@ export type Ask = (
   query: { key?: string; limit?: number; cursor?: string },
 ) => Promise<any>;
 
-export function askLibrary(app: App<any>): Ask {
+function askLibrary(app: App<any>): Ask {
   return async (what, projection, index, { key, ...options }) => {
     const lookups: any = app.query(projection).index[index];
     const answer = await lookups[what](key ?? [], { ...options, waitFor: 'latest', timeout: 90_000 });

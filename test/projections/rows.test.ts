@@ -107,7 +107,7 @@ describe.for(stores.filter(({ available }) => available))('on the $name store', 
 
     expect(await table.index.byKey!.count(1, latest)).toBe(1_000);
     expect(batches).toBeGreaterThan(1);
-    const { items } = await table.index.byKey!.list(1, { limit: 1_000 });
+    const items = await collect(table.index.byKey!.iterate(1));
     expect(items.filter(({ row }) => (row as { text: string }).text === text)).toHaveLength(1_000);
   });
 });
