@@ -1,0 +1,14 @@
+import { expect, test } from 'vitest';
+import { expectToSurvive } from '../chaos/survival.js';
+
+test('500 faults, 25 of them failovers of three members, lose, double and reorder nothing', async () => {
+  const { notes } = await expectToSurvive({ seed: 7, faults: 500, store: 'mongodb', log: 'built-in', members: 3 });
+  for (const count of [notes.owner, notes.listing, notes.rebuilt, notes.verified]) expect(count).toBeGreaterThan(0);
+});
+
+test.for([
+  { store: 'embedded', log: 'built-in' },
+  { store: 'mongodb', log: 'eventstoredb' },
+] as const)('nor do 60 faults on the $store store with the $log log', async (setting) => {
+  await expectToSurvive({ seed: 8, faults: 60, members: 1, ...setting });
+});
