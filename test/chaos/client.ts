@@ -95,7 +95,7 @@ export class Client {
 
   private async readAnything(): Promise<void> {
     const { name: projection, inline } = this.dice.pick(this.tallies);
-    const table = this.app.query<{ count: number }, { byKind: { key: 'kind'; copy: 'all' } }>(projection);
+    const table = this.app.query<{ kind: string; count: number }, { byKind: { key: 'kind'; copy: 'all' } }>(projection);
     const waits = this.dice.oneIn(3);
     const sees = waits || inline ? { allBefore: Date.now() } : undefined;
     const { items } = await table.index.byKind.list('counter', { timeout: 1_000, ...(waits && { waitFor: 'latest' }) });

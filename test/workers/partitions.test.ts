@@ -10,8 +10,8 @@ import { dealt, failOn, statusOf, tableOf, talliesWith } from './tallies.js';
 function holdFirstPartition(): () => void {
   let release = () => {};
   const released = new Promise<void>((resolve) => (release = resolve));
-  around('commit', (proceed, { guards: [guard] = [], writes = [] }) =>
-    guard?.value.generation === 1 && guard.value.partition === 0 && writes.length > 0
+  around('commit', (proceed, { guards = [], writes = [] }) =>
+    guards.some(({ value }) => value.generation === 1 && value.partition === 0) && writes.length > 0
       ? released.then(proceed)
       : proceed(),
   );
