@@ -1,10 +1,11 @@
+import { allFinished } from '../async/all-finished.js';
 import type { GenerationTables } from '../generations/generation-tables.js';
 import type { NoteChanges } from '../generations/notes.js';
 import type { LogEvent } from '../log/event-log.js';
-import { ABSENT, isStored, memoryOf, type RowState } from '../projections/row-state.js';
-import type { Store } from '../store/store.js';
+import { ABSENT, isStored, memoryOf, toRowItem, type RowState } from '../projections/row-state.js';
+import type { Item, Store } from '../store/store.js';
 import type { Stepper } from '../workers/stepper.js';
-import { loadRows } from './load-rows.js';
+import { BulkIndex } from './bulk-index.js';
 import { Spill } from './spill.js';
 
 /** Rows that keep growing may pass the budget by this much before some are put out. */
@@ -29,13 +30,16 @@ export interface BulkTarget {
 export class BulkFold {
   private readonly rows = new Map<string, Slot>();
   private readonly notes: NoteChanges = new Map();
+  private readonly indexes: readonly BulkIndex[];
   private spill: Spill | undefined;
   private bytes = 0;
 
   constructor(
     private readonly target: BulkTarget,
     private readonly path: readonly number[] = [],
-  ) {}
+  ) {
+    this.indexes = target.tables.indexes.map((index) => new BulkIndex(target.store, index));
+  }
 
   async add(events: readonly LogEvent[]): Promise<void> {
     const { fold } = this.target.stepper;
@@ -49,8 +53,12 @@ export class BulkFold {
   async finish(): Promise<void> {
     const { store, tables, signal } = this.target;
     await this.spill?.writeAll();
-    await loadRows(store, tables, this.rows, signal);
-    this.release();
+    await allFinished([
+      store.load(tables.rows.table, this.rowItems()),
+      ...this.indexes.map((index) => index.finish((id) => this.rows.get(id)?.row ?? null, signal)),
+    ]);
+    signal.throwIfAborted();
+    await this.release();
     if (!this.spill) return;
     for (const bucket of this.spill.buckets) {
       const fold = new BulkFold(this.target, [...this.path, bucket]);
@@ -65,9 +73,17 @@ export class BulkFold {
     if (this.path.length === 0) await store.dropTable(tables.spill.name);
   }
 
-  release(): void {
+  async release(): Promise<void> {
     this.rows.clear();
     this.account(-this.bytes);
+    await Promise.all(this.indexes.map((index) => index.release()));
+  }
+
+  private *rowItems(): Generator<Item> {
+    for (const id of [...this.rows.keys()].sort()) {
+      if (this.target.signal.aborted) return;
+      yield toRowItem(id, this.rows.get(id) as Slot);
+    }
   }
 
   private apply(id: string, event: LogEvent): void {
@@ -84,6 +100,7 @@ export class BulkFold {
 
   private keep(id: string, slot: Slot | undefined, state: RowState): void {
     const { row, position, parked, bytes } = state;
+    for (const index of this.indexes) index.change(id, slot?.row ?? null, row);
     this.account((isStored(state) ? memoryOf(state, id) : 0) - (slot ? memoryOf(slot, id) : 0));
     if (!isStored(state)) this.rows.delete(id);
     else if (!slot) this.rows.set(id, { row, position, parked, bytes });
@@ -121,5 +138,6 @@ export class BulkFold {
       }
     }
     await this.spill?.writeFullPages();
+    for (const index of this.indexes) await index.keepUp();
   }
 }

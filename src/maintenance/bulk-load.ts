@@ -14,7 +14,7 @@ export async function bulkLoad(runtime: Runtime, builds: readonly Build[], throu
   const forEach = async (step: (build: Build, fold: BulkFold) => Promise<void>): Promise<void> => {
     const steps = [...folds].map(async ([build, fold]) => {
       if (!build.signal.aborted) await step(build, fold).catch((error: unknown) => build.fail(error));
-      if (build.signal.aborted && folds.delete(build)) fold.release();
+      if (build.signal.aborted && folds.delete(build)) await fold.release();
     });
     await Promise.all(steps);
   };
@@ -26,19 +26,24 @@ export async function bulkLoad(runtime: Runtime, builds: readonly Build[], throu
     build.advance({ totalEvents: log.distance(START, through.position) ?? null });
   }
 
-  let count = 0;
-  for await (const events of replay(log, START, through.position)) {
-    count += events.length;
-    await forEach(async (build, fold) => {
-      await fold.add(events);
-      build.advance({ events: count });
-    });
-    if (folds.size === 0) return;
-  }
+  try {
+    let count = 0;
+    for await (const events of replay(log, START, through.position)) {
+      count += events.length;
+      await forEach(async (build, fold) => {
+        await fold.add(events);
+        build.advance({ events: count });
+      });
+      if (folds.size === 0) return;
+    }
 
-  await forEach(async (build, fold) => {
-    build.advance({ phase: 'writing' });
-    await fold.finish();
-    await checkpoints.create(build.generation, through);
-  });
+    await forEach(async (build, fold) => {
+      build.advance({ phase: 'writing' });
+      await fold.finish();
+      await checkpoints.create(build.generation, through);
+    });
+  } finally {
+    // A write that was still on its way could bring a swept table back.
+    await Promise.all([...folds.values()].map((fold) => fold.release()));
+  }
 }

@@ -64,18 +64,34 @@ export function openPage(stored: StoredPage): Page {
 export function parseEvents(text: string): LogEvent[] {
   const tuples = JSON.parse(text) as EventTuple[];
   const bytes = Math.ceil(text.length / tuples.length);
-  return tuples.map((tuple) => ({
-    position: toPosition(tuple[0]),
-    id: tuple[1],
-    stream: tuple[2],
-    revision: tuple[3],
-    type: tuple[4],
-    recordedAt: tuple[5],
-    data: tuple[6],
-    version: tuple[7] ?? 1,
-    metadata: tuple[8] ?? NO_METADATA,
-    bytes,
-  }));
+  return tuples.map((tuple) => new PageEvent(tuple, bytes));
+}
+
+/** Made by a constructor, as V8 would soon put a literal's objects in its old space, and all that they hold with them. */
+class PageEvent implements LogEvent {
+  declare readonly position: Position;
+  declare readonly id: string;
+  declare readonly stream: string;
+  declare readonly revision: number;
+  declare readonly type: string;
+  declare readonly recordedAt: number;
+  declare readonly data: unknown;
+  declare readonly version: number;
+  declare readonly metadata: Metadata;
+  declare readonly bytes: number;
+
+  constructor(tuple: EventTuple, bytes: number) {
+    this.position = toPosition(tuple[0]);
+    this.id = tuple[1];
+    this.stream = tuple[2];
+    this.revision = tuple[3];
+    this.type = tuple[4];
+    this.recordedAt = tuple[5];
+    this.data = tuple[6];
+    this.version = tuple[7] ?? 1;
+    this.metadata = tuple[8] ?? NO_METADATA;
+    this.bytes = bytes;
+  }
 }
 
 /** One `EventTuple` as JSON, made around the texts that the event already has. */
