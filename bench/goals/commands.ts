@@ -82,7 +82,7 @@ export const manyCommands: Contest = {
   title: 'Commands, 64 callers',
   floor: 3,
   goal: 5,
-  ...commandContest(64, 300),
+  ...commandContest(64, 200),
 };
 
 export const loneCommands: Contest = {

@@ -10,7 +10,7 @@ import { caughtUp, dropDatabase, fillLog, median, secondsOf, withApp } from '../
 async function medianMs(times: number, work: () => Promise<unknown>): Promise<string> {
   const seconds = [];
   for (let done = 0; done < times; done++) seconds.push(await secondsOf(work));
-  return `${(1_000 * median(seconds)).toPrecision(2)} ms`;
+  return `${Number((1_000 * median(seconds)).toPrecision(2))} ms`;
 }
 
 const placed = (id: string, at = 0): PortableEvent => ({

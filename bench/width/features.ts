@@ -21,6 +21,7 @@ export async function timeFeatures(url: string): Promise<void> {
   const folder = mkdtempSync(join(tmpdir(), 'indextable-bench-'));
   const columns: Map<string, number>[] = [];
   try {
+    await timeExtremes(url, folder);
     for (const isEmbedded of [false, true]) {
       for (const size of SIZES) {
         const column = new Map<string, number>();
@@ -50,7 +51,6 @@ export async function timeFeatures(url: string): Promise<void> {
           : ['', '', ''];
       console.log(`| ${[feature, ...cells(a, b), ...cells(c, d)].join(' | ')} |`);
     }
-    await timeExtremes(url, folder);
   } finally {
     await dropDatabase(url);
     rmSync(folder, { recursive: true });

@@ -33,17 +33,20 @@ export async function verifyIndexes(
       table: index.entries.table,
       judge: (places: readonly Place[]) => judge(tables, index, places, misnamed),
     };
-    return { index, suspects: new Suspects(runtime, leases, generation, findings, trial) };
+    return { index, found: 0, suspects: new Suspects(runtime, leases, generation, findings, trial) };
   });
+  const before = await runtime.checkpoints.readAll(generation);
 
   // From the rows: entries that are missing or different.
   for await (const rows of tables.rows.pages(EVERY_KEY)) {
     findings.counts.rows += rows.length;
-    for (const { index, suspects } of checks) {
+    for (const check of checks) {
+      const { index, suspects } = check;
       const expected = rows.flatMap((item) => entriesOf(index.layout, idOf(item), rowOf(item.value)));
       for (let from = 0; from < expected.length; from += ENTRIES_PER_READ) {
         const some = expected.slice(from, from + ENTRIES_PER_READ);
         const stored = await index.entries.getMany(some.map(({ key }) => key));
+        check.found += stored.filter(Boolean).length;
         const unlike = some.filter(({ value }, at) => !isSameData(value, stored[at]));
         await suspects.add(unlike.map(({ key, value }) => ({ key, id: value.id })));
       }
@@ -52,8 +55,14 @@ export async function verifyIndexes(
   }
 
   // From the entries: those that no row gives.
-  for (const { index, suspects } of checks) {
+  for (const { index, found, suspects } of checks) {
     await suspects.settle();
+    // If nothing was written meanwhile and every entry has been found, none can be extra.
+    const isAllFound = (await index.entries.count(EVERY_KEY)) === found;
+    if (isAllFound && isSameData(before, await runtime.checkpoints.readAll(generation))) {
+      findings.counts.entries += found;
+      continue;
+    }
     for await (const entries of index.entries.pages(EVERY_KEY)) {
       findings.counts.entries += entries.length;
       const places = entries.map(({ key, value }) => ({ key, id: String(value.id) }));

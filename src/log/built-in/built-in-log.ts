@@ -12,7 +12,8 @@ import { missingEvent, numberOf, PAGES, pagesStarting, parseEvents, type StoredP
 import { STREAMS, StreamTable } from './stream-table.js';
 import { Tail } from './tail.js';
 
-const POLL_MS = 1_000;
+/** Only for when word of a change is lost. */
+const POLL_MS = 3_000;
 const BATCH = { events: 1_000, bytes: 1024 * 1024 };
 
 /** A log that lives in the store. Inserting the next page is the only way to append, so writers need no lock. */
