@@ -172,6 +172,7 @@ export const rebuildFromEventStore: Contest = {
 function timedRebuild(count: number, suffix: string): Contender {
   return async (url) => {
     const { value, note } = await rebuilding(standard(count), false)(url.replace('/bench', `/bench${suffix}`), '');
+    if (process.resourceUsage().maxRSS > 1024 * 1024) throw new Error(`It must stay under 1 GiB, and had ${note}`);
     return { value: (count * 1_000) / value, note };
   };
 }

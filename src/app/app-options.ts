@@ -39,7 +39,7 @@ export interface AppOptions<Services = unknown> {
 
 const MiB = 1024 * 1024;
 
-export const DEFAULT_TUNING: Tuning = { batchEvents: 200_000, cacheBytes: 128 * MiB, rebuildBytes: 256 * MiB };
+export const DEFAULT_TUNING: Tuning = { batchEvents: 200_000, cacheBytes: 128 * MiB, rebuildBytes: 128 * MiB };
 export const DEFAULT_REPAIR: RepairOptions = { every: 6 * 3_600_000, replay: false };
 
 const textOrObjectWith = (member: string) => (value: unknown) =>
