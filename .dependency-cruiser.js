@@ -21,7 +21,7 @@ const onlyIn = (folder, packages) => ({
   to: { path: `node_modules/(${packages})/` },
 });
 
-module.exports = {
+export default {
   forbidden: [
     { name: 'no-cycles', severity: 'error', from: {}, to: { circular: true } },
     ...layers.slice(1).map((folders, above) => ({
