@@ -25,7 +25,7 @@ it("runs the README's two commands on a fresh clone, with an empty npm cache", a
     await expect.poll(() => shop.output.text, { timeout: 600_000 }).toContain('Look something up');
     const [, lookup] = /curl '(.*?)'/.exec(shop.output.text)!;
     expect(await (await fetch(lookup!)).json()).toMatchObject({
-      items: [{ row: { name: expect.stringContaining('Ada') } }],
+      items: [{ row: { name: 'Bo' } }],
     });
   } finally {
     process.kill(-shop.child.pid!, 'SIGTERM');
