@@ -2,6 +2,7 @@ import 'reflect-metadata';
 import { ReplaySubject } from 'rxjs';
 import { container, instanceCachingFactory, type InjectionToken } from 'tsyringe';
 import type { Report } from '../activity.js';
+import { Turns } from '../async/turns.js';
 import { Claims } from '../commands/claims.js';
 import { Dispatcher } from '../commands/dispatcher.js';
 import { Executor } from '../commands/executor.js';
@@ -13,7 +14,7 @@ import { Checkpoints } from '../generations/checkpoints.js';
 import type { EventLog } from '../log/event-log.js';
 import { Builder } from '../maintenance/builder.js';
 import { Caretaker } from '../maintenance/caretaker.js';
-import { Importer } from '../maintenance/importer.js';
+import { Importer } from '../maintenance/transfer/importer.js';
 import { Verifier } from '../maintenance/verifier.js';
 import { Watcher } from '../queries/watcher.js';
 import type { Store } from '../store/store.js';
@@ -64,17 +65,21 @@ export function wire(
   };
   const repair = options.repair !== false && role === 'worker' && withDefaults(DEFAULT_REPAIR, options.repair);
 
+  provide(Turns, () => new Turns());
   provide(StreamStates, () => new StreamStates(log, new Snapshots(store)));
   provide(Claims, () => new Claims(log, get(StreamStates)));
   provide(UniqueRules, () => new UniqueRules(log, get(StreamStates), get(Claims), report));
   provide(Executor, () => new Executor(log, get(StreamStates), get(Claims)));
-  provide(Dispatcher, () => new Dispatcher(aggregates, options.services, log, get(Executor), get(UniqueRules), report));
+  provide(
+    Dispatcher,
+    () => new Dispatcher(aggregates, options.services, log, get(Turns), get(Executor), get(UniqueRules), report),
+  );
   provide(Watcher, () => new Watcher(runtime, closed));
   provide(Leases, () => new Leases(runtime));
   provide(Supervisor, () => new Supervisor(runtime, get(Leases), projections));
   provide(Builder, () => new Builder(runtime, get(Leases)));
   provide(Verifier, () => new Verifier(runtime, get(Leases), get(Builder), get(UniqueRules), aggregates));
   provide(Caretaker, () => new Caretaker(runtime, get(Builder), get(Verifier), projections, repair));
-  provide(Importer, () => new Importer(log, get(UniqueRules), aggregates, projections));
+  provide(Importer, () => new Importer(log, get(Turns), get(UniqueRules), aggregates, projections));
   return { runtime, closed, get };
 }

@@ -1,5 +1,5 @@
 import type { Report } from '../activity.js';
-import { Turns } from '../async/turns.js';
+import type { Turns } from '../async/turns.js';
 import { unknownName } from '../data/check-options.js';
 import { IndexTableError } from '../errors.js';
 import { toJson } from '../events/to-json.js';
@@ -21,13 +21,13 @@ interface Route {
 /** Admits commands: finds the aggregate, checks the input, and lets one command at a time work on a stream. */
 export class Dispatcher {
   private readonly routes = new Map<string, Route>();
-  private readonly turns = new Turns();
   private readonly pending = new Set<Promise<unknown>>();
 
   constructor(
     aggregates: readonly Aggregate[],
     private readonly services: unknown,
     private readonly log: EventLog,
+    private readonly turns: Turns,
     private readonly executor: Executor,
     private readonly rules: UniqueRules,
     private readonly report: Report,
@@ -88,6 +88,6 @@ export class Dispatcher {
       eventId: key?.eventId.bind(key),
     };
     await this.rules.enforce(aggregate);
-    return this.turns.take(stream, () => this.executor.execute(execution));
+    return this.turns.take([stream], () => this.executor.execute(execution));
   }
 }

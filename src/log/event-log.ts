@@ -83,8 +83,11 @@ export interface EventLog {
   /** Set where no stream is ever deleted or cut short, so that what was once read of it stays true. */
   readonly appendOnly?: true;
 
+  /** Set where a whole `append` is atomic. */
+  readonly appendsAtomically?: true;
+
   /**
-   * Appends to each stream in turn. Each stream's part is atomic; on the built-in log, so is the whole call.
+   * Appends to each stream in turn. Each stream's part is atomic.
    *
    * - `Appended`: all of it is durable, exactly once, however many tries that took.
    * - `conflict`: a stream was not at its expected revision. That part and the later ones were not written.

@@ -2,7 +2,7 @@ import assert from 'node:assert/strict';
 import { defineApp } from '../app/define-app.js';
 import { unknownName } from '../data/check-options.js';
 import { fieldOf, type Scalar } from '../data/plain-data.js';
-import type { PortableEvent } from '../maintenance/portable-event.js';
+import type { PortableEvent } from '../maintenance/transfer/portable-event.js';
 import type { Projection } from '../projections/define-projection.js';
 import type { TableQueries } from '../queries/query-types.js';
 import { createTestApp } from './test-app.js';

@@ -69,7 +69,7 @@ export class Leases {
     const name = nameOf(generation);
     const shouldRetry = ({ error }: { error: Error }): boolean =>
       error instanceof Overtaken || hasCode(error, 'outcome-unknown');
-    return this.turns.take(name, async () => {
+    return this.turns.take([name], async () => {
       await cluster.join();
       cluster.holds.add(name);
       try {

@@ -73,7 +73,7 @@ async function run(options: ChaosOptions, folder: string, defer: Defer): Promise
   const faults = planFaults(options.faults, stage, new Dice(String(options.seed)));
   const turns = new Turns();
   const inflict = (fault: Fault, at: number) =>
-    turns.take(fault.victim, async () => {
+    turns.take([fault.victim], async () => {
       await setTimeout(CALM_MS);
       options.onFault?.(fault, at + 1);
       // The run is still worth checking.

@@ -1,7 +1,7 @@
 import { counted, formatCount } from '../../data/wording.js';
 import { IndexTableError } from '../../errors.js';
-import type { Imported } from '../../maintenance/importer.js';
-import { eventChecker, type PortableEvent } from '../../maintenance/portable-event.js';
+import type { Imported } from '../../maintenance/transfer/importer.js';
+import { eventChecker, type PortableEvent } from '../../maintenance/transfer/portable-event.js';
 import { InputFile } from '../input/input-file.js';
 import { parseJson } from '../../data/parse-json.js';
 import { readLines } from '../input/read-lines.js';

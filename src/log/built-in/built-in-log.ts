@@ -20,6 +20,7 @@ const BATCH = { events: 1_000, bytes: 1024 * 1024 };
 export class BuiltInLog implements EventLog {
   readonly description = 'built-in';
   readonly appendOnly = true;
+  readonly appendsAtomically = true;
   private readonly pages: TableReader<StoredPage>;
   private readonly tail: Tail;
   private readonly streams: StreamTable;

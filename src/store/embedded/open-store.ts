@@ -19,8 +19,6 @@ export async function openStore(folder: string, _options: StoreOptions): Promise
   });
   const store = new EmbeddedStore(environment, `embedded store at ${path}`);
   try {
-    // A writer that was killed as it committed leaves that commit unseen until someone takes the write lock.
-    await environment.database.childTransaction(() => undefined);
     await store.checkFormat();
     return store;
   } catch (error) {

@@ -1,14 +1,14 @@
 import { randomUUID } from 'node:crypto';
 import { v5 as uuidOfName } from 'uuid';
-import { anObject, anything, aWholeNumber, checkOptions, expectation, optional } from '../data/check-options.js';
-import { fieldOf, isRecord, isScalar } from '../data/plain-data.js';
-import type { Schema } from '../data/schema.js';
-import { IndexTableError, messageOf } from '../errors.js';
-import { checkName } from '../events/names.js';
-import { readersOf, type Readers } from '../events/readers-of.js';
-import { checkEventSize, toJson } from '../events/to-json.js';
-import { currentVersionOf, parseVersion } from '../events/versioned.js';
-import type { Metadata, NewEvent } from '../log/event-log.js';
+import { anObject, anything, aWholeNumber, checkOptions, expectation, optional } from '../../data/check-options.js';
+import { fieldOf, isRecord, isScalar } from '../../data/plain-data.js';
+import type { Schema } from '../../data/schema.js';
+import { IndexTableError, messageOf } from '../../errors.js';
+import { checkName } from '../../events/names.js';
+import { readersOf, type Readers } from '../../events/readers-of.js';
+import { checkEventSize, toJson } from '../../events/to-json.js';
+import { currentVersionOf, parseVersion } from '../../events/versioned.js';
+import type { Metadata, NewEvent } from '../../log/event-log.js';
 
 /** An event outside any log: what `import` takes and `export` gives. */
 export interface PortableEvent {

@@ -1,16 +1,14 @@
-import pMap from 'p-map';
-import type { Aggregate } from '../commands/define-aggregate.js';
-import type { Duplicate, Duplicates, UniqueRules } from '../commands/unique-rules.js';
-import { IndexTableError } from '../errors.js';
-import type { EventLog, NewEvent } from '../log/event-log.js';
-import { START, type Position } from '../log/position.js';
-import type { Projection } from '../projections/define-projection.js';
+import type { Turns } from '../../async/turns.js';
+import type { Aggregate } from '../../commands/define-aggregate.js';
+import type { Duplicate, Duplicates, UniqueRules } from '../../commands/unique-rules.js';
+import type { EventLog } from '../../log/event-log.js';
+import type { Position } from '../../log/position.js';
+import type { Projection } from '../../projections/define-projection.js';
+import { ImportWriter } from './import-writer.js';
 import { eventChecker, type CheckedEvent, type PortableEvent } from './portable-event.js';
-import { StoredIds } from './stored-ids.js';
 
 /** A batch becomes one page of the built-in log, and replays make less garbage with small pages. */
 const BATCH_BYTES = 256 * 1024;
-const STREAMS_AT_ONCE = 512;
 const UNCLAIMED_LISTED = 100;
 
 export interface ImportOptions {
@@ -20,7 +18,7 @@ export interface ImportOptions {
 }
 
 export interface Imported {
-  /** The events that were appended. */
+  /** The events that were appended. On EventStoreDB, two imports that run at once may both count an event. */
   readonly count: number;
   /** Those that their streams already had. */
   readonly skipped: number;
@@ -35,6 +33,7 @@ export interface Imported {
 export class Importer {
   constructor(
     private readonly log: EventLog,
+    private readonly turns: Turns,
     private readonly rules: UniqueRules,
     readonly aggregates: readonly Aggregate[],
     readonly projections: readonly Projection[],
@@ -45,17 +44,12 @@ export class Importer {
     options: ImportOptions,
   ): Promise<Imported> {
     const check = eventChecker(this, options.unchecked);
-    const before = (await this.log.head()).position;
-    const storedIds = new StoredIds(this.log, before);
+    const writer = new ImportWriter(this.log, this.turns, (await this.log.head()).position);
     const duplicates: Duplicates = new Map();
     const unclaimed = new Set<string>();
-    const result = { count: 0, skipped: 0, position: before };
     const write = async (batch: readonly CheckedEvent[]): Promise<void> => {
       options.signal?.throwIfAborted();
-      const fresh = before === START ? batch : await withoutStored(batch, storedIds);
-      if (fresh.length > 0) result.position = await this.append(fresh);
-      result.count += fresh.length;
-      result.skipped += batch.length - fresh.length;
+      await writer.write(batch);
       await this.claimKeys(batch, duplicates, unclaimed);
     };
 
@@ -75,23 +69,15 @@ export class Importer {
       await writing;
     }
     await write(batch);
+    const skipped = number - writer.count;
     return {
-      ...result,
+      count: writer.count,
+      skipped,
+      // Another import may have appended the skipped events after ours.
+      position: skipped > 0 ? (await this.log.head()).position : writer.position,
       duplicates: [...duplicates.values()],
       ...(unclaimed.size > 0 && { unclaimed: [...unclaimed] }),
     };
-  }
-
-  private async append(batch: readonly CheckedEvent[]): Promise<Position> {
-    const appends: { stream: string; expected: 'any'; events: NewEvent[] }[] = [];
-    for (const { stream, event } of batch) {
-      const last = appends.at(-1);
-      if (last?.stream === stream) last.events.push(event);
-      else appends.push({ stream, expected: 'any', events: [event] });
-    }
-    const appended = await this.log.append(appends);
-    if (appended === 'conflict') throw new IndexTableError('revision-conflict', 'The log refused an imported event');
-    return appended.position;
   }
 
   private async claimKeys(
@@ -105,11 +91,4 @@ export class Importer {
       await this.rules.adopt(aggregate, new Set(streams), duplicates, onUnreadable);
     }
   }
-}
-
-async function withoutStored(batch: readonly CheckedEvent[], storedIds: StoredIds): Promise<CheckedEvent[]> {
-  const isStored = async ({ stream, event, hasOwnId }: CheckedEvent): Promise<boolean> =>
-    hasOwnId && storedIds.has(stream, event.id);
-  const stored = await pMap(batch, isStored, { concurrency: STREAMS_AT_ONCE });
-  return batch.filter((_, at) => !stored[at]);
 }

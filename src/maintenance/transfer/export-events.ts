@@ -1,7 +1,7 @@
-import { isInternal } from '../events/names.js';
-import { STREAM_DELETED, type EventLog } from '../log/event-log.js';
-import { START, type Position } from '../log/position.js';
-import { replay } from '../log/replay.js';
+import { isInternal } from '../../events/names.js';
+import { STREAM_DELETED, type EventLog } from '../../log/event-log.js';
+import { START, type Position } from '../../log/position.js';
+import { replay } from '../../log/replay.js';
 import type { PortableEvent } from './portable-event.js';
 
 /** The log's JSON events as of the call, in order. Claims, markers and what was deleted are left out. */
