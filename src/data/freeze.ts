@@ -50,14 +50,30 @@ export class Freezer {
     return copy;
   }
 
+  /** Like `copy`, but an object that nobody else holds is made read-only where it stands. */
+  adopt(fields: Record<string, unknown>): Data {
+    if (Object.getPrototypeOf(fields) !== Object.prototype || !Object.isExtensible(fields)) return this.copy(fields);
+    this.bytes += BYTES_PER_VALUE;
+    for (const name in fields) {
+      const field = fields[name];
+      const kept = field === undefined ? undefined : this.copyField(name, field, 0);
+      if (kept === undefined) delete fields[name];
+      else if (!Object.is(kept, field)) setField(fields, name, kept);
+    }
+    return Object.freeze(fields) as Data;
+  }
+
+  private copyField(name: string, field: unknown, depth: number): Data {
+    this.bytes += name.length + 4;
+    return this.copy(field, depth + 1);
+  }
+
   private copyFields(value: unknown, depth: number): Record<string, Data> {
     if (!isRecord(value)) throw new TypeError(`it holds ${kindOf(value)}, but only JSON values and dates can be kept`);
     const fields: Record<string, Data> = {};
     for (const name of Object.keys(value)) {
       const field = value[name];
-      if (field === undefined) continue;
-      this.bytes += name.length + 4;
-      setField(fields, name, this.copy(field, depth + 1));
+      if (field !== undefined) setField(fields, name, this.copyField(name, field, depth));
     }
     return fields;
   }

@@ -1,6 +1,6 @@
 import { aFunction, checkNames, checkOptions } from '../data/check-options.js';
 import { thaw } from '../data/freeze.js';
-import { isSameData, kindOf, type Fields } from '../data/plain-data.js';
+import { isRecord, isSameData, kindOf, type Fields } from '../data/plain-data.js';
 import { checkEvents, type EventSchemas, type RecordedEvent } from './define-events.js';
 
 /** Gives the next row or state. */
@@ -9,6 +9,7 @@ export type Handler<Context> = (current: Fields | null, event: RecordedEvent, co
 type Unchecked<Context> = (...args: Parameters<Handler<Context>>) => unknown;
 
 const CALLS_WATCHED = 32;
+const CALLS_PRIMED = 256;
 
 /** Checks an `on` option, and gives its handlers by event type. Each throws rather than lose an update silently. */
 export function handlersOf<Context>(
@@ -22,7 +23,7 @@ export function handlersOf<Context>(
   checkNames(owner, 'event type', types, Object.keys(events));
   checkOptions(owner, on, Object.fromEntries(types.map((type) => [type, aFunction])));
   const handlers = Object.entries(on as Record<string, Unchecked<Context>>);
-  return new Map(handlers.map(([type, handle]) => [type, checked(kind, handle)]));
+  return new Map(handlers.map(([type, handle]) => [type, checked(kind, quickToSpread(handle))]));
 }
 
 function checked<Context>(kind: string, handle: Unchecked<Context>): Handler<Context> {
@@ -37,6 +38,20 @@ function checked<Context>(kind: string, handle: Unchecked<Context>): Handler<Con
     }
     watched++;
     return result === copy ? current : result;
+  };
+}
+
+/**
+ * In Node 20, `{ ...data, status }` makes a new hidden class on every call, and all that reads the result slows down.
+ * That stops for good once the spread has met an object kept as a dictionary, so the first calls get such a copy.
+ */
+function quickToSpread<Context>(handle: Unchecked<Context>): Unchecked<Context> {
+  let primed = 0;
+  return (current, event, context) => {
+    if (primed >= CALLS_PRIMED || !isRecord(event.data)) return handle(current, event, context);
+    primed++;
+    const data: unknown = Object.setPrototypeOf(Object.assign(Object.create(null), event.data), Object.prototype);
+    return handle(current, { ...event, data }, context);
   };
 }
 

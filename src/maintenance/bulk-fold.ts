@@ -6,6 +6,7 @@ import { ABSENT, isStored, memoryOf, toRowItem, type RowState } from '../project
 import type { Item, Store } from '../store/store.js';
 import type { Stepper } from '../workers/stepper.js';
 import { BulkIndex } from './bulk-index.js';
+import { inSortedRuns } from './in-sorted-runs.js';
 import { Spill } from './spill.js';
 
 /** Rows that keep growing may pass the budget by this much before some are put out. */
@@ -54,7 +55,7 @@ export class BulkFold {
     const { store, tables, signal } = this.target;
     await this.spill?.writeAll();
     await allFinished([
-      store.load(tables.rows.table, this.rowItems()),
+      store.load(tables.rows.table, inSortedRuns(this.rowItems())),
       ...this.indexes.map((index) => index.finish((id) => this.rows.get(id)?.row ?? null, signal)),
     ]);
     signal.throwIfAborted();
@@ -80,9 +81,9 @@ export class BulkFold {
   }
 
   private *rowItems(): Generator<Item> {
-    for (const id of [...this.rows.keys()].sort()) {
+    for (const [id, slot] of this.rows) {
       if (this.target.signal.aborted) return;
-      yield toRowItem(id, this.rows.get(id) as Slot);
+      yield toRowItem(id, slot);
     }
   }
 

@@ -1,15 +1,21 @@
 import type { Fields } from '../data/plain-data.js';
 import type { IndexTable } from '../generations/generation-tables.js';
 import { diffEntries, emptyDiff, type Diff } from '../projections/diff.js';
-import { entriesOf, hasSameEntries } from '../projections/entries.js';
+import { countEntries, entriesOf, hasSameEntries } from '../projections/entries.js';
 import type { Item, Store } from '../store/store.js';
+import { inSortedRuns } from './in-sorted-runs.js';
 
-const EARLY_RUN = 10_000;
-const FINAL_RUN = 100_000;
+const EARLY_RUN = 16_000;
+const FINAL_RUN = 20_000;
 const DELETES_PER_COMMIT = 10_000;
 /** Past this share of rows whose entries went on to change, sending them early costs more than it saves. */
 const MOST_REGRETS = 0.1;
 const FEWEST_TO_JUDGE = 200;
+
+interface NewRow {
+  readonly id: string;
+  readonly row: Fields;
+}
 
 /**
  * One index of a bulk fold. Most keys never change, so a new row's entries are sent at once, while the store would
@@ -18,7 +24,9 @@ const FEWEST_TO_JUDGE = 200;
 export class BulkIndex {
   /** For each such row, the version of it whose entries were sent, if any. */
   private readonly unsettled = new Map<string, Fields | null>();
-  private run: Item[] = [];
+  /** New rows. Their entries are made only as they are sent. */
+  private run: NewRow[] = [];
+  private entriesInRun = 0;
   private sending: Promise<void> = Promise.resolve();
   private sent = 0;
   private regrets = 0;
@@ -36,23 +44,22 @@ export class BulkIndex {
     } else if (before || this.regrets > MOST_REGRETS * Math.max(this.sent, FEWEST_TO_JUDGE)) {
       this.unsettled.set(id, before);
       if (before) this.regrets++;
-    } else {
-      for (const entry of entriesOf(layout, id, after)) this.run.push(entry);
+    } else if (after) {
+      this.run.push({ id, row: after });
+      this.entriesInRun += countEntries(layout, after);
       this.sent++;
     }
   }
 
   /** Waits only if the store has not yet taken the run before. */
   async keepUp(): Promise<void> {
-    if (this.run.length < EARLY_RUN) return;
+    if (this.entriesInRun < EARLY_RUN) return;
     await this.sending;
-    (this.sending = this.load(this.run)).catch(() => undefined);
-    this.run = [];
+    (this.sending = this.sendRun()).catch(() => undefined);
   }
 
   async finish(rowOf: (id: string) => Fields | null, signal: AbortSignal): Promise<void> {
-    await Promise.all([this.sending, this.load(this.run)]);
-    this.run = [];
+    await Promise.all([this.sending, this.sendRun()]);
     let diff = emptyDiff();
     for (const [id, before] of this.unsettled) {
       diffEntries(diff, this.index.layout, id, before, rowOf(id));
@@ -79,11 +86,16 @@ export class BulkIndex {
     await this.load([...inserts, ...updates]);
   }
 
-  /** Stores take keys fastest in about their order. */
-  private load(entries: Item[]): Promise<void> {
-    return this.store.load(
-      this.index.entries.table,
-      entries.sort((one, other) => (one.key < other.key ? -1 : 1)),
-    );
+  private sendRun(): Promise<void> {
+    this.entriesInRun = 0;
+    return this.load(this.entriesFor(this.run.splice(0)));
+  }
+
+  private *entriesFor(rows: readonly NewRow[]): Generator<Item> {
+    for (const { id, row } of rows) yield* entriesOf(this.index.layout, id, row);
+  }
+
+  private load(entries: Iterable<Item>): Promise<void> {
+    return this.store.load(this.index.entries.table, inSortedRuns(entries));
   }
 }

@@ -25,23 +25,27 @@ export type Entry = {
 /** The entries that a row has in an index. Workers, inline mode, rebuild, verify and lookups all rely on this alone. */
 export function entriesOf(index: IndexLayout, id: string, row: Fields | null): Item<Entry>[] {
   if (row === null || !isIndexed(index, row)) return [];
-
-  let combinations: { encoded: string; values: Scalar[] }[] = [{ encoded: '', values: [] }];
-  for (const field of [...index.key, ...index.sort]) {
-    const longer: typeof combinations = [];
-    for (const [part, value] of partsOf(index, row, field)) {
-      for (const { encoded, values } of combinations)
-        longer.push({ encoded: encoded + part, values: [...values, value] });
-    }
-    combinations = longer;
-  }
-
+  const entries: Item<Entry>[] = [];
   const copied = copyOf(index, row);
-  const idPart = encodePart(id);
-  return combinations.map(({ encoded, values }) => {
-    const key = index.key.length === 1 ? (values[0] ?? null) : values.slice(0, index.key.length);
-    return { key: capKey(encoded + idPart), value: copied ? { id, key, row: copied } : { id, key } };
-  });
+  const parts: string[] = [];
+  const values: Scalar[] = [];
+  // Goes through each combination of the fields' values, from one field on.
+  const combine = (at: number): void => {
+    const field = at < index.key.length ? index.key[at] : index.sort[at - index.key.length];
+    if (field === undefined) {
+      const key = index.key.length === 1 ? (values[0] ?? null) : values.slice(0, index.key.length);
+      parts[at] ??= encodePart(id);
+      entries.push({ key: capKey(parts.join('')), value: copied ? { id, key, row: copied } : { id, key } });
+      return;
+    }
+    for (const value of valuesOf(index, row, field)) {
+      values[at] = value;
+      parts[at] = encodeIndexPart(index, value);
+      combine(at + 1);
+    }
+  };
+  combine(0);
+  return entries;
 }
 
 export function encodeIndexPart(index: Pick<IndexLayout, 'caseless'>, value: Scalar): string {
@@ -58,13 +62,17 @@ export function countEntries(index: IndexLayout, row: Fields): number {
 
 /** Whether two versions of a row surely have the same entries. */
 export function hasSameEntries(index: IndexLayout, before: Fields, after: Fields): boolean {
-  const isSame = (field: string): boolean => isSameData(fieldOf(before, field), fieldOf(after, field));
   return (
-    index.key.every(isSame) &&
-    index.sort.every(isSame) &&
-    index.where.every(({ field }) => isSame(field)) &&
-    (index.copy === 'keys' || (index.copy === 'all' ? isSameData(before, after) : index.copy.every(isSame)))
+    areSame(index.key, before, after) &&
+    areSame(index.sort, before, after) &&
+    (index.where.length === 0 || isIndexed(index, before) === isIndexed(index, after)) &&
+    (index.copy === 'keys' || (index.copy === 'all' ? isSameData(before, after) : areSame(index.copy, before, after)))
   );
+}
+
+function areSame(fields: readonly string[], before: Fields, after: Fields): boolean {
+  for (const field of fields) if (!isSameData(fieldOf(before, field), fieldOf(after, field))) return false;
+  return true;
 }
 
 function countValues(index: IndexLayout, row: Fields, field: string): number {
@@ -82,17 +90,17 @@ function isIndexed(index: IndexLayout, row: Fields): boolean {
   );
 }
 
-/** A field's distinct values, by their encoding. Without any, a key has no entry, and a sort goes first. */
-function partsOf(index: IndexLayout, row: Fields, field: string): Iterable<[string, Scalar]> {
+/** A field's values that encode differently. Without any, a key has no entry, and a sort goes first. */
+function valuesOf(index: IndexLayout, row: Fields, field: string): Scalar[] {
   const value = fieldOf(row, field) ?? null;
-  if (value !== null && isScalar(value)) return [[encodeIndexPart(index, value), value]];
-  const parts = new Map<string, Scalar>();
+  if (value !== null && isScalar(value)) return [value];
+  const distinct = new Map<string, Scalar>();
   for (const element of listOf(value)) {
     if (element === null || !isScalar(element)) continue;
     const part = encodeIndexPart(index, element);
-    if (!parts.has(part)) parts.set(part, element);
+    if (!distinct.has(part)) distinct.set(part, element);
   }
-  return parts.size > 0 || index.key.includes(field) ? parts : [[encodePart(null), null]];
+  return distinct.size > 0 || index.key.includes(field) ? [...distinct.values()] : [null];
 }
 
 function copyOf(index: IndexLayout, row: Fields): Fields | undefined {

@@ -1,6 +1,6 @@
 import { Freezer } from '../data/freeze.js';
 import { isRecord, kindOf, listOf, type Fields } from '../data/plain-data.js';
-import { parse } from '../data/schema.js';
+import { parse, type Schema } from '../data/schema.js';
 import { IndexTableError, messageOf } from '../errors.js';
 import type { RecordedEvent } from '../events/define-events.js';
 import { toId } from '../events/names.js';
@@ -15,20 +15,22 @@ import type { RowState } from './row-state.js';
 /** A projection's two pure steps: which rows an event is for, and what it makes of each. */
 export class Fold {
   private readonly prefixes: readonly string[];
+  private readonly schemas: ReadonlyMap<string, Schema>;
 
   constructor(
     readonly projection: Projection,
     private readonly indexes: readonly IndexLayout[],
   ) {
+    this.schemas = new Map(Object.entries(projection.events));
     this.prefixes = projection.categories.map((category) => `${category}-`).sort((a, b) => b.length - a.length);
   }
 
   /** Nothing, for an event that the projection ignores. Throws where the rows cannot be told. */
   idsOf(event: LogEvent): readonly string[] | undefined {
     const { id, handlers } = this.projection;
-    if (!handlers.has(event.type) && (event.type !== STREAM_DELETED || id)) return undefined;
     const defaultId = this.defaultIdOf(event.stream);
     if (defaultId === undefined) return undefined;
+    if (!handlers.has(event.type) && (event.type !== STREAM_DELETED || id)) return undefined;
     if (!id) return [defaultId];
     const recorded = this.read(event);
     try {
@@ -48,7 +50,7 @@ export class Fold {
       const result = handler && recorded ? handler(state.row, recorded, { id }) : null;
       if (result === state.row) return state;
       const freezer = new Freezer();
-      const row = result === null ? null : (freezer.copy(this.parseRow(result)) as Fields);
+      const row = result === null ? null : this.toRow(result, freezer);
       if (row) this.checkSize(row, freezer.bytes);
       return { row, position: event.position, parked: false, bytes: freezer.bytes };
     } catch (cause) {
@@ -65,10 +67,16 @@ export class Fold {
   private read(event: LogEvent): RecordedEvent {
     const streamId =
       (this.prefixes.length > 0 ? this.defaultIdOf(event.stream) : undefined) ?? streamIdOf(event.stream);
-    return readEvent(event, this.projection.events[event.type], streamId);
+    return readEvent(event, this.schemas.get(event.type), streamId);
   }
 
-  private parseRow(result: unknown): unknown {
+  /** Most schemas give a new object, which needs no second copy. */
+  private toRow(result: object, freezer: Freezer): Fields {
+    const row = this.parseRow(result);
+    return (row === result ? freezer.copy(row) : freezer.adopt(row)) as Fields;
+  }
+
+  private parseRow(result: object): Record<string, unknown> {
     try {
       const row = parse(this.projection.row, result);
       if (isRecord(row)) return row;
@@ -89,7 +97,8 @@ export class Fold {
 
   /** At most what a row's entries amount to. */
   weigh(row: Fields, bytes: number): { entries: number; copiedBytes: number } {
-    let [entries, copiedBytes] = [0, 0];
+    let entries = 0;
+    let copiedBytes = 0;
     for (const index of this.indexes) {
       const count = countEntries(index, row);
       entries += count;

@@ -1,3 +1,4 @@
+import pLimit from 'p-limit';
 import pMap from 'p-map';
 import pTimeout from 'p-timeout';
 import { switchMap, type Observable } from 'rxjs';
@@ -21,13 +22,16 @@ import { COMMAND_LIMITS } from './statements.js';
 import { countWrites, Transactions } from './transactions.js';
 import { pollTables, watchTables } from './watch-tables.js';
 
-const LOADS_IN_FLIGHT = 3;
+/** With more or smaller inserts, the server's threads spend their time waiting for each other. */
+const INSERTS_IN_FLIGHT = 3;
+const INSERT_LIMITS = { ...COMMAND_LIMITS, items: 20_000 };
 const CLOSING_GRACE = { milliseconds: 2_000, message: false } as const;
 
 export class MongoDbStore implements Store {
   readonly #transactions: Transactions;
   readonly #hints: ChangeHints;
   readonly #heavyWrites = new HeavyWrites();
+  readonly #inserts = pLimit(INSERTS_IN_FLIGHT);
   readonly #commits = new Set<Promise<unknown>>();
   #closed?: Promise<void>;
 
@@ -91,7 +95,8 @@ export class MongoDbStore implements Store {
       this.#heavyWrites.track(documents.length, () =>
         this.#call(() => this.connection.write({ insert: table.name, documents, ordered: false }, DUPLICATE_KEY)),
       );
-    await pMap(chunks(items, COMMAND_LIMITS, toDocument), insert, { concurrency: LOADS_IN_FLIGHT });
+    const concurrency = INSERTS_IN_FLIGHT;
+    await pMap(chunks(items, INSERT_LIMITS, toDocument), (chunk) => this.#inserts(insert, chunk), { concurrency });
   }
 
   async now(): Promise<number> {
