@@ -5,11 +5,16 @@ import type { RecordedEvent } from './define-events.js';
 import { parseVersion } from './versioned.js';
 
 /** A stored event as handlers see it. Without a schema, its data is as stored. */
-export function readEvent(event: LogEvent, schema: Schema | undefined, streamId: string): RecordedEvent {
+export function readEvent(
+  event: LogEvent,
+  schema: Schema | undefined,
+  streamId: string,
+  recordedAt = new Date(event.recordedAt),
+): RecordedEvent {
   const { type, stream, revision, position, metadata } = event;
   try {
     const data = schema ? parseVersion(schema, event.version, event.data) : event.data;
-    return { type, data, stream, streamId, revision, position, recordedAt: new Date(event.recordedAt), metadata };
+    return { type, data, stream, streamId, revision, position, recordedAt, metadata };
   } catch (cause) {
     throw eventError('invalid-event', event, 'does not fit its schema', cause);
   }

@@ -32,5 +32,8 @@ export function isWithin(range: KeyRange, key: string): boolean {
 
 /** The stores' order. `<` compares UTF-16, which puts emoji before U+E000 to U+FFFF. */
 export function compareKeys(one: string, other: string): number {
-  return Buffer.compare(Buffer.from(one), Buffer.from(other));
+  const length = Math.min(one.length, other.length);
+  let at = 0;
+  while (at < length && one.charCodeAt(at) === other.charCodeAt(at)) at++;
+  return Math.sign((one.codePointAt(at) ?? -1) - (other.codePointAt(at) ?? -1));
 }

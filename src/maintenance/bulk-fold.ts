@@ -1,19 +1,17 @@
-import { allFinished } from '../async/all-finished.js';
 import type { GenerationTables } from '../generations/generation-tables.js';
 import type { NoteChanges } from '../generations/notes.js';
 import type { LogEvent } from '../log/event-log.js';
-import { ABSENT, isStored, memoryOf, toRowItem, type RowState } from '../projections/row-state.js';
-import type { Item, Store } from '../store/store.js';
+import { ABSENT, isStored, memoryOf, type RowState } from '../projections/row-state.js';
+import type { Store } from '../store/store.js';
 import type { Stepper } from '../workers/stepper.js';
-import { BulkIndex } from './bulk-index.js';
-import { inSortedRuns } from './in-sorted-runs.js';
 import { Spill } from './spill.js';
+import { writeRows, type FinalRow } from './write-rows.js';
 
 /** Rows that keep growing may pass the budget by this much before some are put out. */
 const HEADROOM = 1.25;
 
 /** Changed in place, which spares each event a second lookup and the garbage collector an object. */
-type Slot = { -readonly [Field in keyof RowState]: RowState[Field] };
+type Slot = { -readonly [Field in keyof FinalRow]: FinalRow[Field] };
 
 export interface BulkTarget {
   readonly store: Store;
@@ -31,16 +29,13 @@ export interface BulkTarget {
 export class BulkFold {
   private readonly rows = new Map<string, Slot>();
   private readonly notes: NoteChanges = new Map();
-  private readonly indexes: readonly BulkIndex[];
   private spill: Spill | undefined;
   private bytes = 0;
 
   constructor(
     private readonly target: BulkTarget,
     private readonly path: readonly number[] = [],
-  ) {
-    this.indexes = target.tables.indexes.map((index) => new BulkIndex(target.store, index));
-  }
+  ) {}
 
   async add(events: readonly LogEvent[]): Promise<void> {
     const { fold } = this.target.stepper;
@@ -54,12 +49,9 @@ export class BulkFold {
   async finish(): Promise<void> {
     const { store, tables, signal } = this.target;
     await this.spill?.writeAll();
-    await allFinished([
-      store.load(tables.rows.table, inSortedRuns(this.rowItems())),
-      ...this.indexes.map((index) => index.finish((id) => this.rows.get(id)?.row ?? null, signal)),
-    ]);
+    await writeRows(store, tables, this.rows.values(), signal);
     signal.throwIfAborted();
-    await this.release();
+    this.release();
     if (!this.spill) return;
     for (const bucket of this.spill.buckets) {
       const fold = new BulkFold(this.target, [...this.path, bucket]);
@@ -74,17 +66,9 @@ export class BulkFold {
     if (this.path.length === 0) await store.dropTable(tables.spill.name);
   }
 
-  async release(): Promise<void> {
+  release(): void {
     this.rows.clear();
     this.account(-this.bytes);
-    await Promise.all(this.indexes.map((index) => index.release()));
-  }
-
-  private *rowItems(): Generator<Item> {
-    for (const [id, slot] of this.rows) {
-      if (this.target.signal.aborted) return;
-      yield toRowItem(id, slot);
-    }
   }
 
   private apply(id: string, event: LogEvent): void {
@@ -101,10 +85,9 @@ export class BulkFold {
 
   private keep(id: string, slot: Slot | undefined, state: RowState): void {
     const { row, position, parked, bytes } = state;
-    for (const index of this.indexes) index.change(id, slot?.row ?? null, row);
     this.account((isStored(state) ? memoryOf(state, id) : 0) - (slot ? memoryOf(slot, id) : 0));
     if (!isStored(state)) this.rows.delete(id);
-    else if (!slot) this.rows.set(id, { row, position, parked, bytes });
+    else if (!slot) this.rows.set(id, { id, row, position, parked, bytes });
     else {
       slot.row = row;
       slot.position = position;
@@ -139,6 +122,5 @@ export class BulkFold {
       }
     }
     await this.spill?.writeFullPages();
-    for (const index of this.indexes) await index.keepUp();
   }
 }

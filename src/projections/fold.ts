@@ -16,6 +16,8 @@ import type { RowState } from './row-state.js';
 export class Fold {
   private readonly prefixes: readonly string[];
   private readonly schemas: ReadonlyMap<string, Schema>;
+  /** Events of one commit share it. A row that keeps it gets a copy. */
+  private time = new Date(0);
 
   constructor(
     readonly projection: Projection,
@@ -67,7 +69,8 @@ export class Fold {
   private read(event: LogEvent): RecordedEvent {
     const streamId =
       (this.prefixes.length > 0 ? this.defaultIdOf(event.stream) : undefined) ?? streamIdOf(event.stream);
-    return readEvent(event, this.schemas.get(event.type), streamId);
+    if (this.time.getTime() !== event.recordedAt) this.time = new Date(event.recordedAt);
+    return readEvent(event, this.schemas.get(event.type), streamId, this.time);
   }
 
   /** Most schemas give a new object, which needs no second copy. */

@@ -43,12 +43,16 @@ export class TableReader<Value extends Fields> {
   }
 
   /** The whole range, a page at a time. The next page is on its way while the caller works on this one. */
-  async *pages(range: KeyRange, pageSize = 1_000): AsyncGenerator<Item<Value>[]> {
+  async *pages(
+    range: KeyRange,
+    pageSize = 1_000,
+    sizeAfter = (_: Item<Value>[]): number => pageSize,
+  ): AsyncGenerator<Item<Value>[]> {
     let next: Promise<Scanned<Value>> | undefined = this.scan(range, pageSize);
     while (next) {
       const { items, more }: Scanned<Value> = await next;
       const last = items.at(-1);
-      next = more && last ? this.scan(beyond(range, last.key), pageSize) : undefined;
+      next = more && last ? this.scan(beyond(range, last.key), sizeAfter(items)) : undefined;
       next?.catch(() => undefined); // It is awaited later, or not at all if the caller leaves.
       if (last) yield items;
     }

@@ -2,7 +2,7 @@ import { setImmediate } from 'node:timers/promises';
 import { filter, interval, merge, tap } from 'rxjs';
 import { Alarm } from '../../async/alarm.js';
 import { IndexTableError } from '../../errors.js';
-import type { Store } from '../../store/store.js';
+import type { Item, Store } from '../../store/store.js';
 import { TableReader } from '../../store/table-reader.js';
 import type { Appended, Bookmark, EventLog, LogEvent, StreamAppend, StreamRead } from '../event-log.js';
 import { START, toPosition, type Position } from '../position.js';
@@ -15,6 +15,8 @@ import { Tail } from './tail.js';
 /** Only for when word of a change is lost. */
 const POLL_MS = 3_000;
 const BATCH = { events: 1_000, bytes: 1024 * 1024 };
+/** Pages vary in size a thousandfold, so each read asks for as many as the last one suggests will fit. */
+const READ = { firstPages: 8, mostPages: 1_000, bytes: 2 * 1024 * 1024 };
 
 /** A log that lives in the store. Inserting the next page is the only way to append, so writers need no lock. */
 export class BuiltInLog implements EventLog {
@@ -136,8 +138,14 @@ export class BuiltInLog implements EventLog {
     }
     const holder = first > 1 ? (await this.pages.last(pagesStarting(1, first)))?.value : undefined;
     if (holder && holder.last >= first) yield parseEvents(holder.events);
-    for await (const items of this.pages.pages(pagesStarting((holder?.last ?? 0) + 1, last))) {
+    const range = pagesStarting((holder?.last ?? 0) + 1, last);
+    for await (const items of this.pages.pages(range, READ.firstPages, pagesToReadAfter)) {
       for (const { value } of items) yield parseEvents(value.events);
     }
   }
+}
+
+function pagesToReadAfter(pages: readonly Item<StoredPage>[]): number {
+  const bytes = pages.reduce((sum, { value }) => sum + value.events.length, 0);
+  return Math.min(Math.ceil((pages.length * READ.bytes) / bytes), READ.mostPages);
 }

@@ -1,5 +1,5 @@
 import { BSON, type Document } from 'mongodb';
-import type { Data, Fields } from '../../data/plain-data.js';
+import { isList, setField, type Data, type Fields } from '../../data/plain-data.js';
 import { IndexTableError } from '../../errors.js';
 import type { Item } from '../store.js';
 
@@ -18,7 +18,11 @@ const ESCAPED_STRING = '%%';
 export function toDocument({ key, value }: Item): [document: StoredDocument, bytes: number] {
   const cleanBytes = sizeIfClean(value);
   const isClean = cleanBytes !== Infinity;
-  const document = { _id: key, ...(isClean ? value : (escapeValue(value) as Fields)) };
+  const fields = isClean ? value : (escapeValue(value) as Fields);
+  // Unlike a spread, this makes one small object.
+  const document = {} as StoredDocument;
+  document._id = key;
+  for (const name in fields) document[name] = fields[name];
   const bound = cleanBytes + keyBytes(key);
   if (bound <= MAX_DOCUMENT_BYTES) return [document, bound];
   const bytes = BSON.calculateObjectSize(document);
@@ -76,9 +80,7 @@ function readFields(stored: Document, skipped?: string): Fields {
   for (const storedName in stored) {
     if (storedName === skipped) continue;
     const name = storedName[0] === '%' ? unescapeText(storedName.slice(1)) : storedName;
-    const value = readValue(stored[storedName]);
-    if (name !== '__proto__') fields[name] = value;
-    else Object.defineProperty(fields, name, { value, enumerable: true, writable: true, configurable: true });
+    setField(fields, name, readValue(stored[storedName]));
   }
   return fields;
 }
@@ -92,5 +94,3 @@ function readValue(stored: unknown): Data {
   const escaped: unknown = (stored as Document)[ESCAPED_STRING];
   return typeof escaped === 'string' ? unescapeText(escaped) : readFields(stored);
 }
-
-const isList = Array.isArray as (value: Data) => value is readonly Data[];

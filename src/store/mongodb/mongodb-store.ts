@@ -18,13 +18,12 @@ import { HeavyWrites } from './heavy-writes.js';
 import { rangeFilter } from './range-filters.js';
 import { scanRanges } from './scan-ranges.js';
 import type { Features } from './set-up.js';
-import { COMMAND_LIMITS } from './statements.js';
 import { countWrites, Transactions } from './transactions.js';
 import { pollTables, watchTables } from './watch-tables.js';
 
 /** With more or smaller inserts, the server's threads spend their time waiting for each other. */
-const INSERTS_IN_FLIGHT = 3;
-const INSERT_LIMITS = { ...COMMAND_LIMITS, items: 20_000 };
+const INSERTS_IN_FLIGHT = 2;
+const INSERT_LIMITS = { items: 20_000, bytes: 8 * 1024 * 1024 };
 const CLOSING_GRACE = { milliseconds: 2_000, message: false } as const;
 
 export class MongoDbStore implements Store {

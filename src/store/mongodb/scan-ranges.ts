@@ -1,9 +1,10 @@
 import pMap from 'p-map';
+import { countBefore } from '../../data/count-before.js';
+import { compareKeys } from '../../keys/key-range.js';
 import type { Scan, Scanned, Table } from '../store.js';
 import type { Connection } from './connection.js';
 import { toValue, type StoredDocument } from './documents.js';
 import { findInOrder } from './find.js';
-import { compareKeys, countBefore } from './key-order.js';
 import { rangeFilter, unionFilter } from './range-filters.js';
 
 const SCANS_PER_COMMAND = 128;
@@ -48,9 +49,10 @@ async function scanTogether(connection: Connection, table: Table, scans: Scan[])
   const { documents, more } = await findInOrder(connection, table, { filter: unionFilter(scans) }, { limit, reverse });
   const reached = more ? documents.at(-1)?._id : undefined;
   const ascending = reverse ? documents.toReversed() : documents;
+  const placeOf = (key: string): number => countBefore(ascending, ({ _id }) => compareKeys(_id, key) < 0);
 
   return scans.map(({ from, to, limit }) => {
-    const within = ascending.slice(countBefore(ascending, from), countBefore(ascending, to));
+    const within = ascending.slice(placeOf(from), placeOf(to));
     if (reverse) within.reverse();
     if (within.length >= limit) return toScanned(within.slice(0, limit), true);
     const isWhole =
