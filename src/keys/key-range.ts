@@ -37,3 +37,8 @@ export function compareKeys(one: string, other: string): number {
   while (at < length && one.charCodeAt(at) === other.charCodeAt(at)) at++;
   return Math.sign((one.codePointAt(at) ?? -1) - (other.codePointAt(at) ?? -1));
 }
+
+/** Nearly the stores' order, and quicker. They take writes fastest when sorted so. */
+export function byKey(one: { readonly key: string }, other: { readonly key: string }): number {
+  return one.key < other.key ? -1 : 1;
+}

@@ -51,7 +51,7 @@ export class BulkFold {
     await this.spill?.writeAll();
     await writeRows(store, tables, this.rows.values(), signal);
     signal.throwIfAborted();
-    this.release();
+    await this.release();
     if (!this.spill) return;
     for (const bucket of this.spill.buckets) {
       const fold = new BulkFold(this.target, [...this.path, bucket]);
@@ -66,9 +66,10 @@ export class BulkFold {
     if (this.path.length === 0) await store.dropTable(tables.spill.name);
   }
 
-  release(): void {
+  async release(): Promise<void> {
     this.rows.clear();
     this.account(-this.bytes);
+    await this.spill?.idle();
   }
 
   private apply(id: string, event: LogEvent): void {

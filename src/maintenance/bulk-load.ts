@@ -14,7 +14,7 @@ export async function bulkLoad(runtime: Runtime, builds: readonly Build[], throu
   const forEach = async (step: (build: Build, fold: BulkFold) => Promise<void>): Promise<void> => {
     const steps = [...folds].map(async ([build, fold]) => {
       if (!build.signal.aborted) await step(build, fold).catch((error: unknown) => build.fail(error));
-      if (build.signal.aborted && folds.delete(build)) fold.release();
+      if (build.signal.aborted && folds.delete(build)) await fold.release();
     });
     await Promise.all(steps);
   };
@@ -43,6 +43,7 @@ export async function bulkLoad(runtime: Runtime, builds: readonly Build[], throu
       await checkpoints.create(build.generation, through);
     });
   } finally {
-    for (const fold of folds.values()) fold.release();
+    // A write that was still on its way could bring a swept table back.
+    await Promise.all([...folds.values()].map((fold) => fold.release()));
   }
 }

@@ -35,8 +35,9 @@ export interface Spilled {
 export class Spill {
   private readonly filling = new Map<number, Filling>();
   private readonly used = new Set<number>();
-  private full: Item<SpillPage>[] = [];
+  private readonly full: Item<SpillPage>[] = [];
   private pages = 0;
+  private writing: Promise<void> = Promise.resolve();
 
   /** `path` is the buckets that the fold itself came from, if any. */
   constructor(
@@ -61,16 +62,21 @@ export class Spill {
     });
   }
 
+  /** Waits only for the pages before them. */
   async writeFullPages(): Promise<void> {
     if (this.full.length === 0) return;
-    const pages = this.full;
-    this.full = [];
-    await this.store.load(this.table, pages);
+    await this.writing;
+    (this.writing = this.store.load(this.table, this.full.splice(0))).catch(() => undefined);
   }
 
   async writeAll(): Promise<void> {
     for (const [bucket, page] of this.filling) this.close(bucket, page);
     await this.writeFullPages();
+    await this.writing;
+  }
+
+  async idle(): Promise<void> {
+    await this.writing.catch(() => undefined);
   }
 
   async *read(bucket: number): AsyncGenerator<Spilled> {

@@ -1,6 +1,7 @@
 import pMap from 'p-map';
 import { allFinished } from '../async/all-finished.js';
 import type { GenerationTables } from '../generations/generation-tables.js';
+import { byKey } from '../keys/key-range.js';
 import { countEntries, entriesOf } from '../projections/entries.js';
 import type { IndexLayout } from '../projections/index-definition.js';
 import { toRowItem, type RowState } from '../projections/row-state.js';
@@ -14,7 +15,7 @@ export interface FinalRow extends RowState {
   readonly id: string;
 }
 
-/** Fills a new generation's tables in runs, each sorted, since stores take keys fastest in about their order. */
+/** Fills a new generation's tables in sorted runs, so that one is stored while the next is made. */
 export async function writeRows(
   store: Store,
   { rows: facts, indexes }: GenerationTables,
@@ -45,5 +46,5 @@ function* rowItems(run: readonly FinalRow[]): Generator<Item> {
 function entryItems(layout: IndexLayout, run: readonly FinalRow[]): Item[] {
   const items: Item[] = [];
   for (const { id, row } of run) for (const entry of entriesOf(layout, id, row)) items.push(entry);
-  return items.sort((one, other) => (one.key < other.key ? -1 : 1));
+  return items.sort(byKey);
 }

@@ -1,25 +1,23 @@
-import DataLoader from 'dataloader';
+import { Batcher } from '../async/batcher.js';
 import type { Fields } from '../data/plain-data.js';
 import { beyond } from '../keys/key-range.js';
 import type { Item, KeyRange, Scan, Scanned, Store, Table } from './store.js';
 
-const SHARING = { cache: false, maxBatchSize: 256, batchScheduleFn: setImmediate };
-
-/** Reads of one table whose values are all of one type. Those issued in the same tick share a round trip. */
+/** Reads of one table whose values are all of one type. Those issued in the same tick share round trips. */
 export class TableReader<Value extends Fields> {
-  private readonly gets: DataLoader<readonly string[], (Value | undefined)[]>;
-  private readonly scans: DataLoader<Scan, Scanned<Value>>;
+  private readonly gets: Batcher<readonly string[], (Value | undefined)[]>;
+  private readonly scans: Batcher<Scan, Scanned<Value>>;
 
   constructor(
     private readonly store: Store,
     readonly table: Table,
   ) {
-    this.scans = new DataLoader((scans) => store.scan(table, scans) as Promise<Scanned<Value>[]>, SHARING);
-    this.gets = new DataLoader(async (lists) => {
+    this.scans = new Batcher((scans) => store.scan(table, scans) as Promise<Scanned<Value>[]>);
+    this.gets = new Batcher(async (lists) => {
       const values = (await store.get(table, lists.flat())) as (Value | undefined)[];
       let end = 0;
       return lists.map((keys) => values.slice(end, (end += keys.length)));
-    }, SHARING);
+    });
   }
 
   async get(key: string): Promise<Value | undefined> {

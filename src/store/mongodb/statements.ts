@@ -1,4 +1,5 @@
 import type { Document } from 'mongodb';
+import { byKey } from '../../keys/key-range.js';
 import { chunks } from '../chunks.js';
 import type { Guard, Item, Writes } from '../store.js';
 import { keyBytes, toDocument, type StoredDocument } from './documents.js';
@@ -30,7 +31,7 @@ export function* writeStatements(writes: readonly Writes[], insertAs: 'insert' |
 }
 
 function* documentStatements(table: string, kind: 'insert' | 'upsert', items: readonly Item[]): Generator<Statement> {
-  for (const { outputs: documents, bytes } of chunks(items, COMMAND_LIMITS, toDocument)) {
+  for (const { outputs: documents, bytes } of chunks(items.toSorted(byKey), COMMAND_LIMITS, toDocument)) {
     yield { kind, table, documents, bytes };
   }
 }
