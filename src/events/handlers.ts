@@ -43,12 +43,13 @@ function checked<Context>(kind: string, handle: Unchecked<Context>): Handler<Con
 
 /**
  * In Node 20, `{ ...data, status }` makes a new hidden class on every call, and all that reads the result slows down.
- * That stops for good once the spread has met an object kept as a dictionary, so the first calls get such a copy.
+ * That stops for good once the spread has met a frozen object or one kept as a dictionary, which the first calls get.
  */
 function quickToSpread<Context>(handle: Unchecked<Context>): Unchecked<Context> {
   let primed = 0;
   return (current, event, context) => {
-    if (primed >= CALLS_PRIMED || !isRecord(event.data)) return handle(current, event, context);
+    const isPrimed = primed >= CALLS_PRIMED || !isRecord(event.data) || Object.isFrozen(event.data);
+    if (isPrimed) return handle(current, event, context);
     primed++;
     const data: unknown = Object.setPrototypeOf(Object.assign(Object.create(null), event.data), Object.prototype);
     return handle(current, { ...event, data }, context);

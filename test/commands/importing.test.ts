@@ -64,8 +64,14 @@ describe.for(setUps.filter(({ available }) => available))('with the $name', ({ f
       for (; !isDone; commands++) await app.dispatch('Add', { id: 'busy' });
     })();
 
-    const events = Array.from({ length: 100 }, (_, id) => added(id, id % 2 ? 'counter-busy' : undefined, 20_000));
-    const imported = await app.import(events).finally(() => (isDone = true));
+    async function* betweenCommands() {
+      for (let id = 0; id < 100; id++) {
+        if (id % 10 === 0)
+          await expect.poll(() => commands, { interval: 1, timeout: 60_000 }).toBeGreaterThan(commands + 1);
+        yield added(id, id % 2 ? 'counter-busy' : undefined, 20_000);
+      }
+    }
+    const imported = await app.import(betweenCommands()).finally(() => (isDone = true));
     await commanding;
 
     expect(imported).toMatchObject({ count: 100, skipped: 0 });

@@ -42,6 +42,7 @@ test.skipIf(!mongodb.available)(
       await setTimeout(200);
     }
 
+    console.log(`Heap growth at each stall, in MiB: ${growth.map((bytes) => Math.round(bytes / MiB)).join(', ')}`);
     expect(Math.max(...growth)).toBeLessThan(150 * MiB);
     for (let id = 0; id < STREAMS; id++) expect((await table.get(String(id)))?.row).toEqual(inOrder(EVENTS_EACH));
   },

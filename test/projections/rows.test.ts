@@ -159,3 +159,37 @@ test('several arrays give an entry per combination, and where looks into an arra
   const { items } = await table.index.pairs!.keys([], latest);
   expect(items.map(({ key, count }) => `${key}: ${count}`)).toEqual(['1,x: 1', '1,y: 1', '2,x: 1', '2,y: 1']);
 });
+
+test.for([
+  ['a new object', z.looseObject({})],
+  ['a frozen object', z.looseObject({}).readonly()],
+  ['an object without a prototype', z.any().transform((row) => Object.assign(Object.create(null), row))],
+])('a row is plain, read-only and the handler’s own where its schema gives %s', async ([, row]) => {
+  const given = { gone: undefined, zero: -0, at: new Date(1), list: [{ n: 1 }] };
+  const seen = [];
+  const on = { Set: (current) => (current ? (seen.push(current), current) : given) };
+  const { app, rowOf } = await openThings({ row, on });
+  await app.import(Array.from({ length: 50 }, () => set('a')));
+  await rowOf('a');
+
+  const kept = seen.at(-1);
+  expect(Object.entries(kept)).toEqual(Object.entries({ zero: 0, at: new Date(1), list: [{ n: 1 }] }));
+  expect(Object.getPrototypeOf(kept)).toBe(Object.prototype);
+  expect([kept, kept.list, kept.list[0], given, given.list].map(Object.isFrozen)).toEqual([
+    true,
+    true,
+    true,
+    false,
+    false,
+  ]);
+  expect(() => kept.at.setTime(2)).toThrow('read-only');
+});
+
+test('a handler that changes an event’s time changes no other event’s', async () => {
+  const on = { Set: (_, { recordedAt }) => ({ at: new Date(recordedAt), later: recordedAt.setUTCFullYear(2030) }) };
+  const { app, rowOf } = await openThings({ on });
+  const recordedAt = new Date('2020-01-01T00:00:00Z');
+  await app.import(['a', 'b'].map((id) => ({ ...set(id), recordedAt })));
+
+  expect((await rowOf('b')).at).toEqual(recordedAt);
+});
