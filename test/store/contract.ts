@@ -219,7 +219,7 @@ export function storeContract(kind: Pick<TestStore, 'fresh' | 'open'>): void {
     const store = await open();
     let early: Promise<number> | undefined;
     function* items(): Generator<Item> {
-      yield* numbered(40_000);
+      yield* numbered(100_000);
       early = store.count(rows, everything);
       throw new RangeError('no more');
     }

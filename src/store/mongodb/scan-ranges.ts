@@ -10,6 +10,8 @@ import { rangeFilter, unionFilter } from './range-filters.js';
 const SCANS_PER_COMMAND = 128;
 /** The most that a shared command reads, and so the most that one huge range among small ones can waste. */
 const SHARED_LIMIT = 2_000;
+/** Reading a few documents past each range's limit costs far less than sending the later ranges one by one. */
+const SPARE = 8;
 const CONCURRENCY = { concurrency: 8 };
 
 /** Scans share commands. Those that a shared reply did not reach are then sent one by one. */
@@ -44,8 +46,8 @@ async function scanAlone(connection: Connection, table: Table, scan: Scan): Prom
 
 async function scanTogether(connection: Connection, table: Table, scans: Scan[]): Promise<(Scanned | undefined)[]> {
   const reverse = scans[0]?.reverse;
-  const wanted = scans.reduce((sum, { limit }) => sum + limit, 0);
-  const limit = Math.min(wanted + 1, SHARED_LIMIT);
+  const wanted = scans.reduce((sum, { limit }) => sum + limit + SPARE, 0);
+  const limit = Math.min(wanted, SHARED_LIMIT);
   const { documents, more } = await findInOrder(connection, table, { filter: unionFilter(scans) }, { limit, reverse });
   const reached = more ? documents.at(-1)?._id : undefined;
   const ascending = reverse ? documents.toReversed() : documents;
