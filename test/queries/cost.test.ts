@@ -42,7 +42,7 @@ test.runIf(mongodb.available)('no lookup scans a collection, and no collection h
 
   const client = new MongoClient(store);
   onTestFinished(() => client.close());
-  const collections = await client.db().collections();
+  const collections = (await client.db().collections()).filter((each) => each.collectionName !== 'system.profile');
   expect(collections.length).toBeGreaterThan(7);
   for (const collection of collections) {
     expect((await collection.indexes()).map(({ key }) => Object.keys(key))).toEqual([['_id']]);
