@@ -1,5 +1,5 @@
 import { randomUUID } from 'node:crypto';
-import { exhaustMap, interval, merge, mergeMap, Subject, Subscription } from 'rxjs';
+import { exhaustMap, filter, interval, merge, mergeMap, Subject, Subscription } from 'rxjs';
 import type { Report } from '../activity.js';
 import { sharedCall } from '../async/shared-call.js';
 import type { Fields } from '../data/plain-data.js';
@@ -72,7 +72,7 @@ export class Cluster {
     await this.nudge();
   }
 
-  /** Has every process look at the control table now. They all do within a second anyway, so a failure is no loss. */
+  /** Has every process look at the control table now. They all do so soon anyway, so a failure is no loss. */
   async nudge(): Promise<void> {
     const updates = [{ key: 'nudge', value: { token: randomUUID() } }];
     await this.store.commit({ writes: [{ table: SIGNALS, updates }] }).catch(() => undefined);
@@ -117,7 +117,9 @@ export class Cluster {
   private async start(): Promise<void> {
     await this.announce();
     await this.refresh();
-    const ticks = interval(BEAT_MS);
+    // A process on its own rests every other tick: nobody waits for its leases, and a newcomer nudges it.
+    const hasCompany = (): boolean => this.view.alive.length + this.view.silent.length > 1;
+    const ticks = interval(BEAT_MS).pipe(filter((tick) => tick % 2 === 0 || hasCompany()));
     const repeated = merge(
       ticks.pipe(exhaustMap(() => this.attempt('heartbeat', this.heartbeat.beat))),
       merge(ticks, this.store.changes(SIGNALS)).pipe(mergeMap(() => this.attempt('reading leases', this.refresh))),

@@ -1,24 +1,26 @@
-import { mergeMap, retry, timer, type Observable } from 'rxjs';
+import { defer, mergeMap, repeat, retry, timer, type Observable } from 'rxjs';
 import type { Change } from '../change-hints.js';
 import { readRecord } from './catalogue.js';
 import type { Database } from './environment.js';
 
-const POLL_MS = 50;
+/** Looks come quickly after a change, and ever more slowly while nothing happens. */
+const PAUSE = { shortestMs: 20, longestMs: 200, growth: 1.1 };
 
 /** LMDB cannot wake another process. The first look reports every table, as it has nothing to compare with. */
 export function pollTables(database: Database, tables: readonly string[]): Observable<Change> {
   const stamps = new Map<string, number>();
+  let pauseMs = 0;
   const hasChanged = (table: string): boolean => {
     const before = stamps.get(table);
     const stamp = readRecord(database, table)?.stamp ?? 0;
     stamps.set(table, stamp);
     return stamp !== before;
   };
-  return timer(0, POLL_MS).pipe(
-    mergeMap(() => {
-      database.resetReadTxn();
-      return tables.filter(hasChanged).map((table) => ({ table }));
-    }),
-    retry({ delay: POLL_MS }),
-  );
+  const look = (): Change[] => {
+    database.resetReadTxn();
+    const changed = tables.filter(hasChanged);
+    pauseMs = changed.length > 0 ? PAUSE.shortestMs : Math.min(pauseMs * PAUSE.growth, PAUSE.longestMs);
+    return changed.map((table) => ({ table }));
+  };
+  return defer(() => timer(pauseMs)).pipe(mergeMap(look), repeat(), retry({ delay: PAUSE.longestMs }));
 }
