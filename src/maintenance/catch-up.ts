@@ -17,7 +17,10 @@ export async function catchUp(
   signal: AbortSignal,
 ): Promise<void> {
   const runs = partitionsOf(generation).map((partition) => {
-    const source: Source = ({ position }) => replay(runtime.log, position, through(partition.index));
+    const source: Source = async function* ({ position }) {
+      const end = through(partition.index);
+      for await (const events of replay(runtime.log, position, end)) yield { events, end };
+    };
     return runPartition(runtime, { projection, partition, epoch: 0, source, signal });
   });
   await allFinished(runs);

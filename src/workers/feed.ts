@@ -6,9 +6,13 @@ import type { Position } from '../log/position.js';
 const WINDOW = { batches: 1_024, bytes: 16 * 1024 * 1024 };
 const IDLE_MS = 60_000;
 
-interface Batch {
+export interface Arrival {
   readonly events: readonly LogEvent[];
+  /** The events through here follow without a wait. */
   readonly end: Position;
+}
+
+interface Batch extends Arrival {
   readonly bytes: number;
 }
 
@@ -32,8 +36,8 @@ export class Feed {
     }).pipe(shareReplay({ bufferSize: 1, refCount: true }));
   }
 
-  /** Every event after a position, until the signal aborts or the log fails. An empty batch means caught up. */
-  async *after(start: Position, signal: AbortSignal): AsyncGenerator<readonly LogEvent[]> {
+  /** Every event after a position, until the signal aborts or the log fails. An arrival of none means caught up. */
+  async *after(start: Position, signal: AbortSignal): AsyncGenerator<Arrival> {
     const latest: { window?: Window; error?: Error } = {};
     const updates = this.windows.pipe(
       tap((window) => (latest.window = window)),
@@ -45,16 +49,17 @@ export class Feed {
         if (latest.error) throw latest.error;
         const { window } = latest;
         if (!window || window.end <= position) {
-          if (window) yield [];
+          if (window) yield { events: [], end: position };
           await alarm.sleep(IDLE_MS);
           continue;
         }
         const { end, batches } = window;
-        if (position < window.start) yield* this.log.read(position, end);
-        else
-          yield batches
-            .slice(batches.findLastIndex((batch) => batch.end <= position) + 1)
-            .flatMap(({ events }) => events);
+        if (position < window.start) {
+          for await (const events of this.log.read(position, end)) yield { events, end };
+        } else {
+          const unseen = batches.slice(batches.findLastIndex((batch) => batch.end <= position) + 1);
+          yield { events: unseen.flatMap(({ events }) => events), end };
+        }
         position = end;
       }
     } finally {

@@ -1,13 +1,20 @@
+import { Deadline } from '../async/deadline.js';
 import type { Checkpoint, Partition } from '../generations/checkpoints.js';
 import { isLasting, toFailure } from '../generations/failure.js';
-import type { LogEvent } from '../log/event-log.js';
+import { START } from '../log/position.js';
 import type { Projection } from '../projections/define-projection.js';
+import type { Arrival } from './feed.js';
 import { Overtaken } from './leases.js';
 import type { Projector } from './projector.js';
 import type { Runtime } from './runtime.js';
 
-/** Gives the events after a checkpoint. An empty batch says that the log is in reach. */
-export type Source = (checkpoint: Checkpoint, signal: AbortSignal) => AsyncIterable<readonly LogEvent[]>;
+/** A worker with a backlog gathers for this long, as a row is written once however often it changed meanwhile. */
+const GATHER_MS = 1_000;
+/** A checkpoint that only passes over others' events waits this long, so that their projections commit first. */
+const GIVE_WAY_MS = 5;
+
+/** Gives the events after a checkpoint. An arrival of none says that the log is in reach. */
+export type Source = (checkpoint: Checkpoint, signal: AbortSignal) => AsyncIterable<Arrival>;
 
 export interface Job {
   readonly projection: Projection;
@@ -18,10 +25,13 @@ export interface Job {
   readonly signal: AbortSignal;
 }
 
-/** Folds one batch while the one before it commits. With no timer, batches grow by themselves under load. */
+/** Folds one batch while the one before it commits, so batches grow by themselves under load. */
 export class Pipeline {
   private readonly broken = new AbortController();
+  private readonly nextCommit = new Deadline(() => this.startCommit());
   private commit: Promise<void> | undefined;
+  private hasBacklog = false;
+  private awaitedPosition = START;
 
   constructor(
     private readonly runtime: Runtime,
@@ -31,18 +41,13 @@ export class Pipeline {
   ) {}
 
   async run(): Promise<void> {
-    const { projector, job } = this;
-    const signal = AbortSignal.any([job.signal, this.broken.signal]);
+    const waits = this.runtime.checkpoints.awaited.subscribe(({ key, position }) => {
+      if (key !== this.job.partition.key || position <= this.awaitedPosition) return;
+      this.awaitedPosition = position;
+      this.planCommit();
+    });
     try {
-      for await (const events of job.source(projector.checkpoint, signal)) {
-        for (let next = 0; next < events.length && !signal.aborted;) {
-          next = await projector.fold(events, next);
-          this.flush();
-          if (projector.isFull) await this.commit;
-        }
-        if (events.length === 0) this.onHealthy();
-        if (signal.aborted) break;
-      }
+      await this.foldAll(AbortSignal.any([this.job.signal, this.broken.signal])).finally(() => waits.unsubscribe());
     } catch (error) {
       await this.drain();
       if (isLasting(error)) await this.write({ halted: toFailure(error) });
@@ -51,19 +56,43 @@ export class Pipeline {
     await this.drain();
   }
 
-  private flush(): void {
+  private async foldAll(signal: AbortSignal): Promise<void> {
+    const { projector, job } = this;
+    for await (const { events, end } of job.source(projector.checkpoint, signal)) {
+      for (let next = 0; next < events.length && !signal.aborted;) {
+        next = await projector.fold(events, next);
+        this.hasBacklog = projector.reached < end;
+        this.planCommit();
+        if (projector.isFull) await this.commit;
+      }
+      if (events.length === 0) this.onHealthy();
+      if (signal.aborted) break;
+    }
+  }
+
+  private planCommit(): void {
+    if (!this.commit && this.projector.hasDraft) this.nextCommit.within(this.patienceMs());
+  }
+
+  private patienceMs(): number {
+    const { isFull, hasWrites, checkpoint } = this.projector;
+    if (isFull) return 0;
+    if (this.hasBacklog) return GATHER_MS;
+    return hasWrites || this.awaitedPosition > checkpoint.position ? 0 : GIVE_WAY_MS;
+  }
+
+  private startCommit(): void {
     if (this.commit || !this.projector.hasDraft || this.job.signal.aborted || this.broken.signal.aborted) return;
     this.commit = this.write()
       .catch((error: unknown) => this.broken.abort(error))
       .then(() => {
         this.commit = undefined;
-        this.flush();
+        this.planCommit();
       });
   }
 
   private async drain(): Promise<void> {
-    this.flush();
-    while (this.commit) await this.commit;
+    for (this.nextCommit.within(0); this.commit; this.nextCommit.within(0)) await this.commit;
     this.broken.signal.throwIfAborted();
   }
 

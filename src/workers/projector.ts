@@ -3,6 +3,7 @@ import type { GenerationTables } from '../generations/generation-tables.js';
 import type { NoteChanges } from '../generations/notes.js';
 import { bucketOf } from '../keys/bucket.js';
 import type { LogEvent } from '../log/event-log.js';
+import type { Position } from '../log/position.js';
 import type { Projection } from '../projections/define-projection.js';
 import { ABSENT, type RowState } from '../projections/row-state.js';
 import type { Writes } from '../store/store.js';
@@ -54,8 +55,18 @@ export class Projector {
     return new Projector(runtime, partition, stepper, checkpoint);
   }
 
+  /** The last event that was folded, be it committed or not. */
+  get reached(): Position {
+    return (this.draft.last ?? this.staged?.last ?? this.checkpoint).position;
+  }
+
   get hasDraft(): boolean {
     return this.draft.events > 0;
+  }
+
+  /** Whether the draft does more than move the checkpoint. */
+  get hasWrites(): boolean {
+    return this.draft.rows.size + this.draft.notes.size > 0;
   }
 
   get isFull(): boolean {
@@ -67,7 +78,7 @@ export class Projector {
    * If one fails, it throws, and the draft ends just before that event.
    */
   async fold(events: readonly LogEvent[], from: number): Promise<number> {
-    const reached = (this.draft.last ?? this.staged?.last ?? this.checkpoint).position;
+    const { reached } = this;
     while (from < events.length && (events[from] as LogEvent).position <= reached) from++;
     const routed = this.route(events.slice(from, from + this.cache.eventsPerFetch));
     const states = await this.fetch(routed.flatMap(({ ids }) => ids));

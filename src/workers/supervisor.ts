@@ -6,7 +6,7 @@ import { generationFor, nameOf } from '../generations/generation.js';
 import type { LogEvent } from '../log/event-log.js';
 import type { Projection } from '../projections/define-projection.js';
 import { assigneeOf } from './assignment.js';
-import { Feed } from './feed.js';
+import { Feed, type Arrival } from './feed.js';
 import { BEAT_MS } from './heartbeat.js';
 import type { Leases } from './leases.js';
 import type { View } from './member.js';
@@ -108,11 +108,11 @@ export class Supervisor {
     partition: Partition,
     checkpoint: Checkpoint,
     signal: AbortSignal,
-  ): AsyncGenerator<readonly LogEvent[]> {
+  ): AsyncGenerator<Arrival> {
     if (!(await this.runtime.log.contains(checkpoint))) throw logMismatch(checkpoint);
-    for await (const events of this.feed.after(checkpoint.position, signal)) {
+    for await (const arrival of this.feed.after(checkpoint.position, signal)) {
       // Skipping is safe: whoever moved the checkpoint has also failed this worker's next guard.
-      if (!projection.inline || !(await this.wasProjectedInline(partition, events))) yield events;
+      if (!projection.inline || !(await this.wasProjectedInline(partition, arrival.events))) yield arrival;
     }
   }
 
