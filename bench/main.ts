@@ -36,7 +36,7 @@ try {
         ...results.map(lineOf),
       ].join('\n'),
     );
-  if (wanted.includes('features')) await timeFeatures(url);
+  if (wanted.includes('features')) await timeFeatures(url, Number(values.runs));
 } finally {
   await server?.stop();
 }

@@ -20,10 +20,10 @@ export { limits } from './limits.js';
 export type { Position } from './log/position.js';
 export type { Advice, AdviceFlag, AdviseOptions, IndexAdvice, KeyDistribution } from './maintenance/advise/advice.js';
 export type { Difference, VerifyReport } from './maintenance/findings.js';
-export type { Imported } from './maintenance/transfer/importer.js';
 export type { ParkedEvent } from './maintenance/parked-events.js';
-export type { PortableEvent } from './maintenance/transfer/portable-event.js';
 export type { ProjectionStatus, Status } from './maintenance/status.js';
+export type { Imported } from './maintenance/transfer/importer.js';
+export type { PortableEvent } from './maintenance/transfer/portable-event.js';
 export { defineProjection, type Projection } from './projections/define-projection.js';
 export type {
   Found,

@@ -33,7 +33,7 @@ export async function timeExtremes(url: string, folder: string): Promise<void> {
     await withApp(shop, { store }, async () => {
       await setTimeout(10_000);
       const before = process.cpuUsage();
-      const seconds = await secondsOf(() => setTimeout(20_000));
+      const seconds = await secondsOf(() => setTimeout(60_000));
       const { user, system } = process.cpuUsage(before);
       print(`An idle app, ${name}`, `${((user + system) / 1e4 / seconds).toFixed(2)}% of a core`);
     });

@@ -16,32 +16,30 @@ const path = (relative: string): string => new URL(`../../${relative}`, import.m
 
 type Time = (feature: string, work: () => Promise<unknown>, times?: number) => Promise<void>;
 
-/** Times each feature of the shop on two sizes of log, on both stores. */
-export async function timeFeatures(url: string): Promise<void> {
+/** Times each feature of the shop on two sizes of log, on both stores. They take turns, as the machine's speed drifts. */
+export async function timeFeatures(url: string, runs: number): Promise<void> {
   const folder = mkdtempSync(join(tmpdir(), 'indextable-bench-'));
-  const columns: Map<string, number>[] = [];
+  const columns = [false, true].flatMap((isEmbedded) =>
+    SIZES.map((size) => ({ isEmbedded, size, ms: new Map<string, number[]>() })),
+  );
   try {
     await timeExtremes(url, folder);
-    for (const isEmbedded of [false, true]) {
-      for (const size of SIZES) {
-        const column = new Map<string, number>();
+    for (let round = 0; round < runs; round++) {
+      for (const { isEmbedded, size, ms } of columns) {
         const time: Time = async (feature, work, times = 1) => {
-          const seconds = [];
-          for (let done = 0; done < times; done++) seconds.push(await secondsOf(work));
-          column.set(feature, 1_000 * median(seconds));
+          if (!ms.has(feature)) ms.set(feature, []);
+          for (let done = 0; done < times; done++) ms.get(feature)!.push(1_000 * (await secondsOf(work)));
         };
-        const fresh = async (name: string) =>
-          isEmbedded ? join(folder, `${name}${size}`) : dropDatabase(url).then(() => url);
-        await timeLibraryAndHttp(await fresh('library'), size, time);
-        await timeCli(await fresh('cli'), join(folder, 'events.jsonl'), size, time);
-        columns.push(column);
+        const fresh = async () => (isEmbedded ? mkdtempSync(join(folder, 'store')) : dropDatabase(url).then(() => url));
+        await timeLibraryAndHttp(await fresh(), size, time);
+        await timeCli(await fresh(), join(folder, 'events.jsonl'), size, time);
       }
     }
     console.log(
       '\n| Feature, in ms | MongoDB, 20k events | 200k | Growth | Embedded, 20k | 200k | Growth |\n|---|---|---|---|---|---|---|',
     );
-    for (const feature of columns[0]!.keys()) {
-      const [a, b, c, d] = columns.map((column) => column.get(feature));
+    for (const feature of columns[0]!.ms.keys()) {
+      const [a, b, c, d] = columns.map(({ ms }) => median(ms.get(feature) ?? []));
       const cells = (small?: number, large?: number) =>
         small && large
           ? [

@@ -38,9 +38,9 @@ export function entriesOf(index: IndexLayout, id: string, row: Fields | null): I
       entries.push({ key: capKey(parts.join('')), value: copied ? { id, key, row: copied } : { id, key } });
       return;
     }
-    for (const value of valuesOf(index, row, field)) {
+    for (const [part, value] of partsOf(index, row, field)) {
       values[at] = value;
-      parts[at] = encodeIndexPart(index, value);
+      parts[at] = part;
       combine(at + 1);
     }
   };
@@ -90,17 +90,17 @@ function isIndexed(index: IndexLayout, row: Fields): boolean {
   );
 }
 
-/** A field's values that encode differently. Without any, a key has no entry, and a sort goes first. */
-function valuesOf(index: IndexLayout, row: Fields, field: string): Scalar[] {
+/** A field's distinct encodings, each with its first value. Without any, a key has no entry, and a sort goes first. */
+function partsOf(index: IndexLayout, row: Fields, field: string): [part: string, value: Scalar][] {
   const value = fieldOf(row, field) ?? null;
-  if (value !== null && isScalar(value)) return [value];
+  if (value !== null && isScalar(value)) return [[encodeIndexPart(index, value), value]];
   const distinct = new Map<string, Scalar>();
   for (const element of listOf(value)) {
     if (element === null || !isScalar(element)) continue;
     const part = encodeIndexPart(index, element);
     if (!distinct.has(part)) distinct.set(part, element);
   }
-  return distinct.size > 0 || index.key.includes(field) ? [...distinct.values()] : [null];
+  return distinct.size > 0 || index.key.includes(field) ? [...distinct] : [[encodePart(null), null]];
 }
 
 function copyOf(index: IndexLayout, row: Fields): Fields | undefined {

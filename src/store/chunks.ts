@@ -1,5 +1,6 @@
 export interface ChunkLimits {
   readonly items: number;
+  /** Or whatever else `convert` weighs by. */
   readonly bytes: number;
 }
 
