@@ -4,7 +4,7 @@ import type { LogEvent } from '../log/event-log.js';
 import { ABSENT, isStored, memoryOf, type RowState } from '../projections/row-state.js';
 import type { Store } from '../store/store.js';
 import type { Stepper } from '../workers/stepper.js';
-import { Spill } from './spill.js';
+import { Spill, type Spilled } from './spill.js';
 import { writeRows, type FinalRow } from './write-rows.js';
 
 /** Rows that keep growing may pass the budget by this much before some are put out. */
@@ -55,13 +55,7 @@ export class BulkFold {
     if (!this.spill) return;
     for (const bucket of this.spill.buckets) {
       const fold = new BulkFold(this.target, [...this.path, bucket]);
-      for await (const { rows, events } of this.spill.read(bucket)) {
-        signal.throwIfAborted();
-        for (const [id, state] of rows) fold.receive(id, state);
-        for (const [id, event] of events) fold.apply(id, event);
-        await fold.makeRoom();
-      }
-      await fold.finish();
+      await fold.resume(this.spill.read(bucket)).finally(() => fold.release());
     }
     if (this.path.length === 0) await store.dropTable(tables.spill.name);
   }
@@ -70,6 +64,16 @@ export class BulkFold {
     this.rows.clear();
     this.account(-this.bytes);
     await this.spill?.idle();
+  }
+
+  private async resume(pages: AsyncIterable<Spilled>): Promise<void> {
+    for await (const { rows, events } of pages) {
+      this.target.signal.throwIfAborted();
+      for (const [id, state] of rows) this.receive(id, state);
+      for (const [id, event] of events) this.apply(id, event);
+      await this.makeRoom();
+    }
+    await this.finish();
   }
 
   private apply(id: string, event: LogEvent): void {

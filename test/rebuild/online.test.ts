@@ -1,3 +1,4 @@
+import { setTimeout } from 'node:timers/promises';
 import { IndexTableError, type BuildProgress } from 'indextable';
 import { describe, expect, test } from 'vitest';
 import { latest, openApp, setUps } from '../support/apps.js';
@@ -56,6 +57,26 @@ test('rows that do not fit in memory go through the store, and come out the same
   await app.rebuild('tallies');
   expect(spilled.size).toBeGreaterThanOrEqual(16);
   await expectExact(app);
+});
+
+test('a rebuild that is stopped while a bucket spills again leaves no write on its way', async () => {
+  const app = await openApp(config, { workers: false, tuning: { rebuildBytes: 20_000 } });
+  // The first events fill each bucket's memory, and the last row's then fill pages of a second spill.
+  const events = [...dealt(3_000, 3_000), ...Array.from({ length: 500 }, () => add('last'))];
+  await app.import(events.map((event) => ({ ...event, metadata: { text: 'x'.repeat(5_000) } })));
+  const stop = new AbortController();
+  let onTheirWay = 0;
+  around('load', async (proceed, { name }, items) => {
+    const isLargeSecondSpill = ({ key, value }) => key.includes(',') && value.events.length > 500_000;
+    if (!name.endsWith('.spill') || ![...items].some(isLargeSecondSpill)) return proceed();
+    stop.abort();
+    onTheirWay++;
+    await setTimeout(500).then(proceed);
+    onTheirWay--;
+  });
+
+  await expectError(app.rebuild('tallies', { signal: stop.signal }), 'aborted');
+  expect(onTheirWay).toBe(0);
 });
 
 test('a rebuild reports its progress, to its caller and in the status of other processes', async () => {

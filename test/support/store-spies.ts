@@ -6,7 +6,7 @@ import type { Batch, Store } from '../../src/store/store.js';
 
 // These stand between every app and its real store, until the test ends.
 
-type Spied = 'get' | 'scan' | 'commit';
+type Spied = 'get' | 'scan' | 'commit' | 'load';
 type Around<Name extends Spied> = (
   proceed: () => ReturnType<Store[Name]>,
   ...args: Parameters<Store[Name]>
