@@ -7,11 +7,17 @@ export class Deadline {
 
   /** With no time to spare, it acts before it returns. */
   within(ms: number): void {
+    if (ms === 0) return this.now();
     const dueAt = performance.now() + ms;
-    if (ms > 0 && dueAt >= this.dueAt) return;
+    if (dueAt >= this.dueAt) return;
     clearTimeout(this.timer);
-    this.dueAt = ms > 0 ? dueAt : Infinity;
-    if (ms > 0) this.timer = setTimeout(() => this.within(0), ms);
-    else this.act();
+    this.dueAt = dueAt;
+    this.timer = setTimeout(() => this.now(), ms);
+  }
+
+  now(): void {
+    clearTimeout(this.timer);
+    this.dueAt = Infinity;
+    this.act();
   }
 }

@@ -64,7 +64,7 @@ export class Checkpoints {
   readonly changes: Observable<unknown>;
   /** Emits when this process has moved one. */
   readonly written = new Subject<void>();
-  /** Emits when a query in this process starts to wait for one. */
+  /** Emits when a query in this process waits for one. */
   readonly awaited = new Subject<{ readonly key: string; readonly position: Bookmark['position'] }>();
   private readonly reader: TableReader<Checkpoint>;
   private readonly known = new LRUCache<string, Checkpoint>({ max: 8_192 });

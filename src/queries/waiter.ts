@@ -77,10 +77,10 @@ export class Waiter {
     const { checkpoints } = this.sources;
     const generation = this.pointer.trusted(need);
     if (!generation || this.projection.inline) return;
-    for (const { key } of this.behind(generation, need, position)) checkpoints.awaited.next({ key, position });
     const alarm = new Alarm(checkpoints.written, over);
     for (const until = performance.now() + POLL_MS; performance.now() < until && !over.aborted;) {
       const behind = this.behind(generation, need, position);
+      for (const { key } of behind) checkpoints.awaited.next({ key, position });
       if (behind.length === 0 || !behind.every((partition) => checkpoints.isOurs(partition))) break;
       await alarm.sleep(until - performance.now());
     }

@@ -92,7 +92,7 @@ export class Pipeline {
   }
 
   private async drain(): Promise<void> {
-    for (this.nextCommit.within(0); this.commit; this.nextCommit.within(0)) await this.commit;
+    for (this.nextCommit.now(); this.commit; this.nextCommit.now()) await this.commit;
     this.broken.signal.throwIfAborted();
   }
 
