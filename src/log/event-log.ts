@@ -20,6 +20,8 @@ export interface NewEvent {
   readonly metadata?: string;
   /** Milliseconds since 1970, for an event that was first recorded elsewhere. */
   readonly recordedAt?: number;
+  /** Names the code that claimed the unique keys which this event gains, so that its peers need not claim them again. */
+  readonly claimedBy?: string;
 }
 
 export interface LogEvent {
@@ -31,7 +33,11 @@ export interface LogEvent {
   readonly version: number;
   /** Parsed JSON, or a `Uint8Array` where another program wrote something else. */
   readonly data: unknown;
+  /** The data as JSON text, only where it has a whole number that parsing rounds. */
+  readonly exactJson?: string;
   readonly metadata: Metadata;
+  /** As it was appended. Only `read` and `follow` are sure to give it. */
+  readonly claimedBy?: string;
   /** Milliseconds since 1970. */
   readonly recordedAt: number;
   /** Roughly its stored size, by which buffers are capped. */
