@@ -23,6 +23,6 @@ export const limits = {
   bodyBytes: 1 * MiB,
   /** The JSON values in that body, objects and arrays among them. A schema keeps a complaint about each wrong one. */
   bodyValues: 20_000,
-  /** The longest `timeout` of a lookup over HTTP. */
+  /** The longest `timeout` of a lookup or a command over HTTP. */
   httpWaitMs: 60_000,
 } as const;

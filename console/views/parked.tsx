@@ -8,7 +8,9 @@ import { useLoaded, useTask } from '../use-task.js';
 import type { ViewProps } from './view.js';
 
 export function Parked({ definitions: { admin }, history }: ViewProps): JSX.Element {
-  const parking = history.at(-1)?.status.projections.filter(({ parked }) => parked > 0) ?? [];
+  const projections = history.at(-1)?.status.projections ?? [];
+  if (projections.some(({ parked }) => parked === null)) return <Empty>The store is out of reach.</Empty>;
+  const parking = projections.filter(({ parked }) => parked);
   if (parking.length === 0) return <Empty>No events are parked.</Empty>;
   return (
     <>
@@ -22,19 +24,20 @@ export function Parked({ definitions: { admin }, history }: ViewProps): JSX.Elem
 
 function Events({ status: { name, parked }, admin }: { status: ProjectionStatus; admin: boolean }): JSX.Element {
   const path = `projections/${name}/parked`;
-  const [action, start] = useTask<{ parked: number }>();
+  const [action, start] = useTask<{ parked: number; discarded?: boolean }>();
   const listed = useLoaded(() => get<{ items: ParkedEvent[]; more: boolean }>(path), [parked, action.result]);
   const retry = (id?: string): Promise<void> => start(() => post(`${path}/retry`, { id }));
-  const discard = ({ id, type }: ParkedEvent): unknown =>
+  const discard = ({ id, type, position }: ParkedEvent): unknown =>
     confirm(`Skip this ${type} for row ${keyText(id)}, now and in every rebuild?`) &&
-    start(() => post(`${path}/discard`, { id }));
+    start(() => post(`${path}/discard`, { id, position }));
   return (
     <section class="card stack" aria-label={name}>
       <div class="heading">
         <h2>{name}</h2>
-        <span class="badge wary">{counted(parked, 'event')}</span>
+        <span class="badge wary">{counted(parked ?? 0, 'event')}</span>
         <div class="actions">{admin && <button onClick={() => retry()}>Retry all</button>}</div>
         <p class="muted" role="status">
+          {action.result?.discarded === false && 'Already discarded. '}
           {action.isRunning ? 'Working…' : action.result && `Still parked: ${counted(action.result.parked, 'event')}.`}
         </p>
       </div>

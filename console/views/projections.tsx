@@ -17,6 +17,7 @@ const TONES: Record<ProjectionStatus['state'], string> = {
   paused: 'wary',
   stalled: 'bad',
   halted: 'bad',
+  unknown: 'bad',
 };
 
 export function Projections({ definitions, history }: ViewProps): JSX.Element {
@@ -56,7 +57,7 @@ function Card({ status, definitions, history }: ViewProps & { status: Projection
     Generation: generation,
     Position: position,
     Partitions: partitions.length || null,
-    Parked: parked > 0 ? <a href="#parked">{counted(parked, 'event')}</a> : 'none',
+    Parked: parked ? <a href="#parked">{counted(parked, 'event')}</a> : parked === 0 ? 'none' : null,
   };
   return (
     <section class="card stack" aria-label={name}>

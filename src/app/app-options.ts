@@ -1,4 +1,5 @@
 import type { Activity } from '../activity.js';
+import { RECHECK_UPTIME_MS } from '../async/recheck.js';
 import {
   aBoolean,
   aFunction,
@@ -26,6 +27,8 @@ export interface AppOptions<Services = unknown> {
   readonly store?: string | MongoDatabase;
   /** An `esdb://` or `kurrentdb://` URL, or a client. Left out, the built-in log lives in the store. */
   readonly log?: string | EventStoreClient;
+  /** `false` refuses a store that does not exist yet, as a mistyped name would otherwise become an empty one. */
+  readonly create?: boolean;
   /** `false` leaves projecting to other processes; `'standby'` does so only while there are any. */
   readonly workers?: boolean | 'standby';
   /** Handed to every `decide`. */
@@ -50,6 +53,7 @@ export function checkAppOptions(options: AppOptions): void {
   const expected = {
     store: optional(expectation('a MongoDB URL, a Db or a folder', textOrObjectWith('databaseName'))),
     log: optional(expectation('an esdb:// or kurrentdb:// URL, or a client', textOrObjectWith('subscribeToAll'))),
+    create: optional(aBoolean),
     workers: optional(oneOf(true, false, 'standby')),
     services: anything,
     repair: optional(expectation('false or an object', (value) => value === false || isRecord(value))),
@@ -65,6 +69,11 @@ export function checkAppOptions(options: AppOptions): void {
   );
   const sizes = { batchEvents: aSize, cacheBytes: aSize, rebuildBytes: aSize };
   checkOptions('createApp, tuning', options.tuning ?? {}, sizes, 'invalid-setup');
+}
+
+/** How long after its start a worker checks once more that unchanged code still gives the same rows and keys. */
+export function recheckAfterMsOf({ repair }: AppOptions): number {
+  return repair === false ? Infinity : Math.min(RECHECK_UPTIME_MS, repair?.every ?? Infinity);
 }
 
 /** An option that is given as `undefined` takes its default too. */

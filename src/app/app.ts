@@ -5,7 +5,16 @@ import type { Dispatched, DispatchOptions } from '../commands/dispatch-options.j
 import { Dispatcher } from '../commands/dispatcher.js';
 import { streamOf } from '../commands/parse-input.js';
 import { StreamStates } from '../commands/stream-states.js';
-import { aBoolean, aFunction, checkOptions, optional, unknownName, type Expectation } from '../data/check-options.js';
+import { UniqueRules } from '../commands/unique-rules.js';
+import {
+  aBoolean,
+  aFunction,
+  aSignal,
+  checkOptions,
+  optional,
+  unknownName,
+  type Expectation,
+} from '../data/check-options.js';
 import { listOf, type Frozen } from '../data/plain-data.js';
 import { aborted, IndexTableError } from '../errors.js';
 import type { RecordedEvent } from '../events/define-events.js';
@@ -16,15 +25,15 @@ import { advise, adviseOptions } from '../maintenance/advise/advise.js';
 import type { BuildOptions } from '../maintenance/build.js';
 import { Builder } from '../maintenance/builder.js';
 import { pause, resume } from '../maintenance/controls.js';
+import { drop } from '../maintenance/drop.js';
 import type { VerifyReport } from '../maintenance/findings.js';
 import { ParkedEvents } from '../maintenance/parked-events.js';
 import { statusOf, type Status } from '../maintenance/status.js';
-import { exportEvents } from '../maintenance/transfer/export-events.js';
+import { LogExport, type Export } from '../maintenance/transfer/export-events.js';
 import { Importer, type Imported, type ImportOptions } from '../maintenance/transfer/importer.js';
 import type { PortableEvent } from '../maintenance/transfer/portable-event.js';
 import { Verifier, type VerifyOptions } from '../maintenance/verifier.js';
 import type { Projection } from '../projections/define-projection.js';
-import { aSignal } from '../queries/check-query.js';
 import type { TableQueries } from '../queries/query-types.js';
 import { readStream } from '../queries/read-stream.js';
 import { TableLookups } from '../queries/table-lookups.js';
@@ -32,6 +41,7 @@ import { Watcher } from '../queries/watcher.js';
 import { Leases } from '../workers/leases.js';
 import type { AppDefinition } from './define-app.js';
 import { stop } from './lifecycle.js';
+import type { Listener } from './listener.js';
 import type { Parts } from './wiring.js';
 
 /** A running app. `createApp` makes one. */
@@ -41,6 +51,7 @@ export class App<Commands = Record<string, unknown>> {
   readonly activity: Observable<Activity>;
 
   readonly #parts: Parts;
+  readonly #listener: Listener | undefined;
   readonly #dispatcher: Dispatcher;
   readonly #tables = new Map<string, TableLookups>();
   readonly #longWork = new Set<Promise<unknown>>();
@@ -48,10 +59,11 @@ export class App<Commands = Record<string, unknown>> {
   #closed: Promise<void> | undefined;
 
   /** @internal */
-  constructor(definition: AppDefinition, parts: Parts, activity: Observable<Activity>) {
+  constructor(definition: AppDefinition, parts: Parts, activity: Observable<Activity>, listener?: Listener) {
     this.definition = definition;
     this.activity = activity;
     this.#parts = parts;
+    this.#listener = listener;
     this.#dispatcher = parts.get(Dispatcher);
     for (const projection of definition.projections) {
       this.#tables.set(projection.name, new TableLookups(projection, parts.runtime, parts.get(Watcher)));
@@ -97,8 +109,8 @@ export class App<Commands = Record<string, unknown>> {
   }
 
   /** Every event so far, in a form that `import` takes. */
-  export(): AsyncIterable<PortableEvent> {
-    return exportEvents(this.#parts.runtime.log);
+  export(): Export {
+    return new LogExport(this.#parts.runtime.log, this.#parts.runtime.store, this.definition);
   }
 
   /** Replays the log into new tables, and resolves once they serve. Several projections share one reading of it. */
@@ -145,14 +157,22 @@ export class App<Commands = Record<string, unknown>> {
     return new ParkedEvents(this.#parts.runtime, this.#parts.get(Leases), this.#own(projection));
   }
 
+  /** Removes the tables of a projection that the config no longer has, or those of its own that nothing uses. */
+  drop(projection: string, options: { readonly signal?: AbortSignal } = {}): Promise<{ generations: number[] }> {
+    return this.#run('drop', options, {}, (signal) =>
+      drop(this.#parts.runtime, this.definition.projections, projection, signal),
+    );
+  }
+
   status(): Promise<Status> {
-    return statusOf(this.#parts.runtime, this.definition.projections);
+    const local = { unready: this.#parts.get(UniqueRules).problems.values(), others: listOf(this.#listener?.problem) };
+    return statusOf(this.#parts.runtime, this.definition.projections, local);
   }
 
   /** Finishes the commands under way, cancels long work, and leaves nothing that keeps the process alive. */
   close(): Promise<void> {
     this.#closing.abort(closed());
-    return (this.#closed ??= stop(this.#parts, this.#longWork));
+    return (this.#closed ??= stop(this.#parts, this.#longWork, closed()));
   }
 
   #own(projection: Projection | string): Projection {

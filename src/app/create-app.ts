@@ -6,6 +6,7 @@ import { App } from './app.js';
 import { checkAppOptions, type AppOptions } from './app-options.js';
 import { defineApp, type AppDefinition } from './define-app.js';
 import { start } from './lifecycle.js';
+import { Listener } from './listener.js';
 import { openLog, openStore } from './open-adapters.js';
 import { wire } from './wiring.js';
 
@@ -29,16 +30,17 @@ export async function createApp<Commands, Services>(
 
   const processId = randomUUID();
   const activity = new Subject<Activity>();
-  if (options.onActivity) activity.subscribe(options.onActivity);
-  const store = await openStore(options.store, processId);
+  const listener = options.onActivity && new Listener(options.onActivity);
+  if (listener) activity.subscribe(listener.hear);
+  const store = await openStore(options.store, { processId, create: options.create });
   const log = await openLog(options.log, store).catch(async (error: unknown) => {
     await store.close();
     throw error;
   });
   const parts = wire(definition, options, { processId, store, log, report: (each) => activity.next(each) });
-  const app = new App<Commands>(definition, parts, activity.asObservable());
+  const app = new App<Commands>(definition, parts, activity.asObservable(), listener);
   await start(parts, definition, options).catch(async (error: unknown) => {
-    await app.close();
+    await app.close().catch(() => undefined);
     throw error;
   });
   return app;

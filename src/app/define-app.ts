@@ -1,6 +1,8 @@
 import type { Aggregate } from '../commands/define-aggregate.js';
 import { checkDistinct, checkOptions, expectation, optional, type Expectation } from '../data/check-options.js';
+import { isNearMiss } from '../data/near-miss.js';
 import { isList, isRecord } from '../data/plain-data.js';
+import { IndexTableError } from '../errors.js';
 import type { Projection } from '../projections/define-projection.js';
 
 /** A checked definition. Its type parameters serve `createApp` alone. */
@@ -38,5 +40,27 @@ export function defineApp<Aggregates extends Aggregate = never>(options: {
   checkDistinct('The app', 'aggregate', namesOf(aggregates));
   checkDistinct('The app', 'command', namesOf(aggregates.flatMap(({ commands }) => commands)));
   checkDistinct('The app', 'projection', namesOf(projections));
+  for (const projection of projections) checkCategories(projection, aggregates);
   return { aggregates, projections };
+}
+
+/** A category may name streams that no aggregate writes, but one that all but names a fitting aggregate is a slip. */
+function checkCategories({ name, categories, handlers }: Projection, aggregates: readonly Aggregate[]): void {
+  const types = [...handlers.keys()];
+  const isMeantBy = (category: string, aggregate: Aggregate): boolean =>
+    types.some((type) => aggregate.handlers.has(type))
+      ? isNearMiss(category, aggregate.name, 2)
+      : types.some((type) => Object.hasOwn(aggregate.events, type)) &&
+        isNearMiss(category.replace(/s$/, ' '), aggregate.name.replace(/s$/, ''), 0);
+  for (const category of categories.filter((each) => !aggregates.some((aggregate) => aggregate.name === each))) {
+    const meant = aggregates.find(
+      (aggregate) => !categories.includes(aggregate.name) && isMeantBy(category, aggregate),
+    );
+    if (!meant) continue;
+    throw new IndexTableError(
+      'invalid-definition',
+      `Projection "${name}": no aggregate writes the category "${category}". Did you mean "${meant.name}"? ` +
+        'If there are streams of both, list both',
+    );
+  }
 }

@@ -14,6 +14,7 @@ import { Checkpoints } from '../generations/checkpoints.js';
 import type { EventLog } from '../log/event-log.js';
 import { Builder } from '../maintenance/builder.js';
 import { Caretaker } from '../maintenance/caretaker.js';
+import { HandlerChecks } from '../maintenance/handler-checks.js';
 import { Importer } from '../maintenance/transfer/importer.js';
 import { Verifier } from '../maintenance/verifier.js';
 import { Watcher } from '../queries/watcher.js';
@@ -22,7 +23,7 @@ import { Cluster } from '../workers/cluster.js';
 import { Leases } from '../workers/leases.js';
 import type { Runtime } from '../workers/runtime.js';
 import { Supervisor } from '../workers/supervisor.js';
-import { DEFAULT_REPAIR, DEFAULT_TUNING, withDefaults, type AppOptions } from './app-options.js';
+import { DEFAULT_REPAIR, DEFAULT_TUNING, recheckAfterMsOf, withDefaults, type AppOptions } from './app-options.js';
 import type { AppDefinition } from './define-app.js';
 
 export interface Parts {
@@ -49,7 +50,9 @@ export function wire(
   const closed = new ReplaySubject<void>(1);
   const catalog = new Catalog(store);
   const role = options.workers === false ? 'none' : options.workers === 'standby' ? 'standby' : 'worker';
-  const runs = projections.map(({ name, fingerprint, rowsFingerprint }) => ({ name, fingerprint, rowsFingerprint }));
+  const runs = projections.map(({ name, fingerprint, rowsFingerprint, digest }) => {
+    return { name, fingerprint, rowsFingerprint, ...(role !== 'none' && { code: digest() }) };
+  });
   const cluster = new Cluster({ id: processId, role, projections: runs }, store, catalog, report);
   const partitions = projections.reduce((sum, projection) => sum + projection.partitions, 0);
   const { cacheBytes, ...sizes } = withDefaults(DEFAULT_TUNING, options.tuning);
@@ -68,18 +71,22 @@ export function wire(
   provide(Turns, () => new Turns());
   provide(StreamStates, () => new StreamStates(log, new Snapshots(store)));
   provide(Claims, () => new Claims(log, get(StreamStates)));
-  provide(UniqueRules, () => new UniqueRules(log, get(StreamStates), get(Claims), report));
-  provide(Executor, () => new Executor(log, get(StreamStates), get(Claims)));
-  provide(
-    Dispatcher,
-    () => new Dispatcher(aggregates, options.services, log, get(Turns), get(Executor), get(UniqueRules), report),
-  );
+  provide(UniqueRules, () => new UniqueRules(aggregates, log, get(StreamStates), get(Claims), report));
+  provide(Executor, () => new Executor(log, get(StreamStates), get(Claims), get(UniqueRules)));
+  provide(Dispatcher, () => new Dispatcher(aggregates, options.services, log, get(Turns), get(Executor), report));
   provide(Watcher, () => new Watcher(runtime, closed));
   provide(Leases, () => new Leases(runtime));
   provide(Supervisor, () => new Supervisor(runtime, get(Leases), projections));
   provide(Builder, () => new Builder(runtime, get(Leases)));
   provide(Verifier, () => new Verifier(runtime, get(Leases), get(Builder), get(UniqueRules), aggregates));
-  provide(Caretaker, () => new Caretaker(runtime, get(Builder), get(Verifier), projections, repair));
-  provide(Importer, () => new Importer(log, get(Turns), get(UniqueRules), aggregates, projections));
+  provide(HandlerChecks, () => new HandlerChecks(runtime, get(Verifier), recheckAfterMsOf(options)));
+  provide(
+    Caretaker,
+    () => new Caretaker(runtime, get(Builder), get(Verifier), get(HandlerChecks), projections, repair),
+  );
+  provide(
+    Importer,
+    () => new Importer(runtime, get(Leases), get(Turns), get(UniqueRules), { aggregates, projections }),
+  );
   return { runtime, closed, get };
 }

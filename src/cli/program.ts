@@ -8,14 +8,19 @@ import { commonOptions, serverOptions, wholeNumber, type CommonOptions } from '.
 import { printableLines } from './output/printable.js';
 import type { Terminal } from './output/terminal.js';
 
-type Perform = (options: CommonOptions, command: (terminal: Terminal) => Promise<ExitCode | void>) => Promise<void>;
+/** The command that a command line names. */
+export interface Chosen {
+  readonly options: CommonOptions;
+  readonly readsConfig: boolean;
+  readonly perform: (terminal: Terminal) => Promise<ExitCode | void>;
+}
 
 type Action<Given extends unknown[]> = (terminal: Terminal, ...given: Given) => Promise<ExitCode | void>;
 
 const { version } = createRequire(import.meta.url)('../../package.json') as { version: string };
 
 /** The grammar alone. Each command's code is loaded when it is run, so that `--help` answers at once. */
-export function defineProgram(io: Io, perform: Perform): Command {
+export function defineProgram(io: Io, choose: (chosen: Chosen) => void): Command {
   const program = new Command('indextable')
     .description('Commands, an event log, and index tables that stay true to it.')
     .version(version)
@@ -41,11 +46,13 @@ export function defineProgram(io: Io, perform: Perform): Command {
       .addOption(json) as never;
   /** Commander passes the arguments, the options, and last the command itself. */
   const lazily =
-    <Given extends unknown[]>(load: () => Promise<Action<Given>>) =>
-    (...given: [...Given, unknown]): Promise<void> =>
-      perform(given.at(-2) as CommonOptions, async (terminal) =>
-        (await load())(terminal, ...(given.slice(0, -1) as Given)),
-      );
+    <Given extends unknown[]>(load: () => Promise<Action<Given>>, readsConfig = true) =>
+    (...given: [...Given, unknown]): void =>
+      choose({
+        options: given.at(-2) as CommonOptions,
+        readsConfig,
+        perform: async (terminal) => (await load())(terminal, ...(given.slice(0, -1) as Given)),
+      });
 
   program.commandsGroup('Run:');
   program
@@ -53,7 +60,7 @@ export function defineProgram(io: Io, perform: Perform): Command {
     .description('write a starter config')
     .addOption(config)
     .addOption(json)
-    .action(lazily(async () => (await import('./commands/init.js')).init));
+    .action(lazily(async () => (await import('./commands/init.js')).init, false));
   const [host, token, logLevel] = serverOptions;
   const port = (description: string): Option<'-p, --port <number>', undefined, undefined, number> =>
     new Option('-p, --port <number>', description).env('INDEXTABLE_PORT').argParser(wholeNumber(0, 65_535));
@@ -78,6 +85,7 @@ export function defineProgram(io: Io, perform: Perform): Command {
     .argument('[input]', 'its input as JSON, or - to read that from a pipe', '{}')
     .option('--idempotency-key <key>', 'sent again with this key, it takes effect once')
     .option('--expected-revision <number>', 'refuse unless the stream is there (-1: no events)', wholeNumber(-1))
+    .option('--timeout <ms>', 'the longest wait for its outcome (default: 30000)', wholeNumber(0))
     .option('--metadata <json>', 'an object to store with its events')
     .option('--correlation-id <id>', 'stored in the metadata as $correlationId')
     .option('--causation-id <id>', 'stored in the metadata as $causationId')
@@ -138,6 +146,9 @@ export function defineProgram(io: Io, perform: Perform): Command {
   command('resume', 'end a pause, or have a halted projection try again')
     .argument('<projection>')
     .action(lazily(async () => (await import('./commands/controls.js')).resume));
+  command('drop', 'remove the tables of a projection that the config no longer has')
+    .argument('<projection>')
+    .action(lazily(async () => (await import('./commands/controls.js')).drop));
 
   const parked = program.command('parked').description('list, retry or discard events that were set aside');
   command('list', 'list the parked events', parked)
@@ -147,9 +158,10 @@ export function defineProgram(io: Io, perform: Perform): Command {
     .argument('<projection>')
     .argument('[id]', 'one row; left out, every row')
     .action(lazily(async () => (await import('./commands/parked.js')).retry));
-  command('discard', 'give up for good on the event that a row is stuck at', parked)
+  command('discard', 'give up for good on one parked event', parked)
     .argument('<projection>')
     .argument('<id>', 'the row')
+    .argument('<position>', "the event's, from the list")
     .action(lazily(async () => (await import('./commands/parked.js')).discard));
   return program;
 }

@@ -1,30 +1,32 @@
 import type { App } from '../app/app.js';
 import type { AppOptions } from '../app/app-options.js';
 import { createApp } from '../app/create-app.js';
+import { messageOf } from '../errors.js';
 import { loadConfig, type Config } from './load-config.js';
 import type { CommonOptions } from './options.js';
 import type { Terminal } from './output/terminal.js';
 
-export interface Opening extends Pick<AppOptions, 'workers'> {
+export interface Opening extends Pick<AppOptions, 'workers' | 'create'> {
   /** In place of the file's, where the command has already loaded it. */
   readonly config?: Config;
 }
 
-/** Opens the app for the length of one command. Unless told otherwise, it takes no work from the workers. */
+/** Opens the app for the length of one command. Unless told otherwise, it creates no store and takes no work from the workers. */
 export async function withApp<Result>(
   terminal: Terminal,
   options: CommonOptions,
   work: (app: App, signal: AbortSignal) => Promise<Result>,
-  { config, workers = false }: Opening = {},
+  { config, workers = false, create = false }: Opening = {},
 ): Promise<Result> {
   const { definition, services } = config ?? (await loadConfig(options.config));
   // A variable that is set to nothing counts as not set.
   const places = { store: options.store || undefined, log: options.log || undefined };
-  const app = (await createApp(definition, { ...places, services, workers })) as App;
+  const app = (await createApp(definition, { ...places, services, workers, create })) as App;
   try {
     return await work(app, terminal.io.interruption());
   } finally {
-    await app.close();
+    // The command's own outcome stands: a script must not repeat one that has taken effect.
+    await app.close().catch((error: unknown) => terminal.warn(messageOf(error)));
   }
 }
 

@@ -1,3 +1,4 @@
+import { once } from '../async/once.js';
 import {
   aBoolean,
   aFunction,
@@ -11,11 +12,13 @@ import {
   optional,
   someNames,
 } from '../data/check-options.js';
+import { digestOfCode } from '../data/code-digest.js';
 import { listOf, type Fields, type Frozen } from '../data/plain-data.js';
 import type { Input, ObjectSchema, Output, Schema } from '../data/schema.js';
 import { IndexTableError } from '../errors.js';
 import type { DecidedEvent, EventSchemas, EventType, RecordedEvent } from '../events/define-events.js';
-import { handlersOf, type Handler } from '../events/handlers.js';
+import { codeOf, handlersOf, type Handling } from '../events/handlers.js';
+import type { Metadata } from '../log/event-log.js';
 import { checkFields, type IndexLayout, type KeyField } from '../projections/index-definition.js';
 
 export interface AggregateOptions<
@@ -35,7 +38,7 @@ export interface AggregateOptions<
   };
   /** Keys that no two streams may hold at once. */
   readonly unique?: Readonly<Record<string, UniqueOptions<KeyField<Output<State>>>>>;
-  /** Turns stored snapshots on. Raise it whenever `on` or `state` changes. */
+  /** Turns stored snapshots on. Raising it drops them, and so does any sign that the code has changed. */
   readonly snapshotVersion?: number;
 }
 
@@ -48,6 +51,10 @@ export interface DecideContext<Services = unknown> {
   readonly now: Date;
   /** What was given to `createApp`. */
   readonly services: Services;
+  /** What will be stored with the command's events. */
+  readonly metadata: Metadata;
+  /** Aborts when the command times out, its caller gives up, or the app closes. */
+  readonly signal: AbortSignal;
 }
 
 export interface CommandOptions<Events extends EventSchemas, State, InputSchema extends Schema, Services> {
@@ -73,7 +80,9 @@ export interface Aggregate<State = unknown, Commands = unknown, Services = unkno
   readonly name: string;
   readonly events: EventSchemas;
   readonly state: Schema;
-  readonly handlers: ReadonlyMap<string, Handler<void>>;
+  readonly handlers: ReadonlyMap<string, Handling<void>>;
+  /** Of the code that decides its states and their keys. */
+  readonly digest: () => string;
   /** A rule's keys are those that an index of the same layout would give the state. */
   readonly rules: readonly IndexLayout[];
   readonly snapshotVersion: number | undefined;
@@ -118,7 +127,8 @@ export function defineAggregate<
   const rules = Object.entries(options.unique ?? {}).map(([rule, declared]) =>
     defineRule(owner, rule, declared, state),
   );
-  return builderOf({ name, events, state, handlers, rules, snapshotVersion, commands: [] });
+  const digest = once(() => digestOfCode(codeOf(handlers), state, rules));
+  return builderOf({ name, events, state, handlers, digest, rules, snapshotVersion, commands: [] });
 }
 
 /** Refuses a command. The caller gets an error with the code `rejected` and this reason as its message. */

@@ -1,4 +1,13 @@
-import { anObject, aWholeNumber, checkOptions, expectation, optional } from '../data/check-options.js';
+import { setMaxListeners } from 'node:events';
+import {
+  anObject,
+  aSignal,
+  aTimeout,
+  aWholeNumber,
+  checkOptions,
+  expectation,
+  optional,
+} from '../data/check-options.js';
 import { limits } from '../limits.js';
 import { NO_STREAM, type Metadata } from '../log/event-log.js';
 import type { Position } from '../log/position.js';
@@ -14,6 +23,9 @@ export interface DispatchOptions {
   readonly correlationId?: string;
   /** Stored in the metadata as `$causationId`. */
   readonly causationId?: string;
+  /** The longest wait for an outcome, in milliseconds. The default is 30,000. */
+  readonly timeout?: number;
+  readonly signal?: AbortSignal;
 }
 
 export interface Dispatched {
@@ -36,10 +48,14 @@ const expected = {
   expectedRevision: optional(aWholeNumber(NO_STREAM)),
   correlationId: anId,
   causationId: anId,
+  timeout: aTimeout,
+  signal: aSignal,
 };
 
 export function checkDispatchOptions(options: DispatchOptions): void {
   checkOptions('dispatch', options, expected, 'invalid-input');
+  // Any number of commands may share a signal. Past ten listeners, Node would print a warning.
+  if (options.signal) setMaxListeners(Infinity, options.signal);
 }
 
 /** The two ids go under the names that EventStoreDB's own tools read. */

@@ -1,3 +1,4 @@
+import pTimeout from 'p-timeout';
 import type { Report } from '../activity.js';
 import type { Turns } from '../async/turns.js';
 import { unknownName } from '../data/check-options.js';
@@ -11,7 +12,9 @@ import { checkDispatchOptions, metadataOf, type Dispatched, type DispatchOptions
 import type { Executor } from './executor.js';
 import { IdempotencyKey } from './idempotency.js';
 import { parseInput } from './parse-input.js';
-import type { UniqueRules } from './unique-rules.js';
+import { TimeLimit } from './time-limit.js';
+
+const LONG_QUEUE = 1_000;
 
 interface Route {
   readonly aggregate: Aggregate;
@@ -21,7 +24,9 @@ interface Route {
 /** Admits commands: finds the aggregate, checks the input, and lets one command at a time work on a stream. */
 export class Dispatcher {
   private readonly routes = new Map<string, Route>();
-  private readonly pending = new Set<Promise<unknown>>();
+  private readonly pending = new Map<TimeLimit, Promise<unknown>>();
+  /** Commands that wait for their turn or have it. One that has timed out is counted until its turn has passed. */
+  private readonly queued = { inAll: 0, byStream: new Map<string, number>() };
 
   constructor(
     aggregates: readonly Aggregate[],
@@ -29,7 +34,6 @@ export class Dispatcher {
     private readonly log: EventLog,
     private readonly turns: Turns,
     private readonly executor: Executor,
-    private readonly rules: UniqueRules,
     private readonly report: Report,
   ) {
     for (const aggregate of aggregates) {
@@ -41,9 +45,12 @@ export class Dispatcher {
     const route = this.routes.get(name);
     if (!route) throw unknownName('dispatch', 'command', name, this.routes.keys());
     const startedAt = performance.now();
-    const running = traceCommand(name, (cause) => this.run(route, input, options, cause));
-    this.pending.add(running);
+    let limit: TimeLimit | undefined;
     try {
+      if (options !== undefined) checkDispatchOptions(options);
+      const own = (limit = new TimeLimit(name, options?.timeout, options?.signal));
+      const running = traceCommand(name, (cause) => own.race(() => this.run(route, input, own, options, cause)));
+      this.pending.set(limit, running);
       const result = await running;
       this.report({ type: 'command', name, outcome: 'ok', ms: performance.now() - startedAt });
       return result;
@@ -52,24 +59,23 @@ export class Dispatcher {
       this.report({ type: 'command', name, outcome, ms: performance.now() - startedAt });
       throw error;
     } finally {
-      this.pending.delete(running);
+      if (limit && this.pending.delete(limit)) limit.clear();
     }
   }
 
-  async idle(): Promise<void> {
-    await Promise.allSettled(this.pending);
+  /** Gives the commands under way some time, and then ends those that are left. */
+  async finish(graceMs: number, reason: IndexTableError): Promise<void> {
+    await pTimeout(Promise.allSettled(this.pending.values()), { milliseconds: graceMs, message: false });
+    for (const limit of this.pending.keys()) limit.end(reason);
   }
 
   private async run(
     { aggregate, command }: Route,
     given: unknown,
+    limit: TimeLimit,
     options?: DispatchOptions,
     cause?: Metadata,
   ): Promise<Dispatched> {
-    if (this.pending.size >= limits.queuedCommands) {
-      throw new IndexTableError('overloaded', `${limits.queuedCommands} commands are already waiting`);
-    }
-    if (options !== undefined) checkDispatchOptions(options);
     const own = options && metadataOf(options);
     const fields = cause ? { ...own, ...cause } : own;
     const metadata = fields && toJson('The metadata', fields);
@@ -83,11 +89,33 @@ export class Dispatcher {
       input,
       metadata,
       key,
+      limit,
       services: this.services,
       expectedRevision: options?.expectedRevision,
       eventId: key?.eventId.bind(key),
     };
-    await this.rules.enforce(aggregate);
-    return this.turns.take([stream], () => this.executor.execute(execution));
+    limit.stream = stream;
+    this.admit(stream);
+    try {
+      return await this.turns.take([stream], () => limit.race(() => this.executor.execute(execution)));
+    } finally {
+      this.count(stream, -1);
+    }
+  }
+
+  /** A long queue grows only while it is shorter than the room that is left, so a stuck stream cannot shut others out. */
+  private admit(stream: string): void {
+    const own = this.queued.byStream.get(stream) ?? 0;
+    const room = limits.queuedCommands - this.queued.inAll;
+    if (room > (own < LONG_QUEUE ? 0 : own)) return this.count(stream, 1);
+    const waiting = room > 0 ? `${own} commands for this stream` : `${this.queued.inAll} commands`;
+    throw new IndexTableError('overloaded', `${waiting} are already waiting`, { details: { stream } });
+  }
+
+  private count(stream: string, change: 1 | -1): void {
+    const own = (this.queued.byStream.get(stream) ?? 0) + change;
+    this.queued.inAll += change;
+    if (own === 0) this.queued.byStream.delete(stream);
+    else this.queued.byStream.set(stream, own);
   }
 }

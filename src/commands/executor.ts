@@ -7,14 +7,16 @@ import type { Dispatched } from './dispatch-options.js';
 import type { IdempotencyKey } from './idempotency.js';
 import type { StreamState } from './stream-state.js';
 import type { StreamStates } from './stream-states.js';
-import { keysGained } from './unique-keys.js';
+import type { TimeLimit } from './time-limit.js';
+import { keysGained, type UniqueKey } from './unique-keys.js';
+import type { UniqueRules } from './unique-rules.js';
 
-const CONFLICT_PATIENCE_MS = 30_000;
 const LONGEST_BACKOFF_MS = 50;
 
 export interface Execution extends Request {
   readonly expectedRevision?: number;
   readonly key?: IdempotencyKey;
+  readonly limit: TimeLimit;
 }
 
 /** What a state leads to, before anything is written. */
@@ -27,12 +29,13 @@ export class Executor {
     private readonly log: EventLog,
     private readonly states: StreamStates,
     private readonly claims: Claims,
+    private readonly rules: UniqueRules,
   ) {}
 
   async execute(execution: Execution): Promise<Dispatched> {
-    const deadline = performance.now() + CONFLICT_PATIENCE_MS;
-    for (let tries = 0; performance.now() < deadline; tries++) {
+    for (let tries = 0; ; tries++) {
       if (tries > 1) await setTimeout(Math.random() * Math.min(2 ** tries, LONGEST_BACKOFF_MS));
+      execution.limit.check();
       const stream = execution.key?.stream ?? execution.stream;
       const result = await this.attempt(
         stream === execution.stream ? execution : { ...execution, stream },
@@ -40,10 +43,6 @@ export class Executor {
       );
       if (result) return result;
     }
-    const { stream } = execution;
-    throw new IndexTableError('revision-conflict', `Other writers kept changing stream ${JSON.stringify(stream)}`, {
-      details: { stream },
-    });
   }
 
   /** The first attempt trusts what this process knows of the stream, as its append would fail if that were stale. */
@@ -65,8 +64,9 @@ export class Executor {
       if (plan.appends.length === 0) return plan.result;
     }
 
+    execution.limit.appending();
     const appended = await this.log.append(plan.appends);
-    if (appended === 'conflict') return undefined;
+    if (appended === 'conflict') return void execution.limit.conflicted();
     if (plan.result) return plan.result;
     // The command has taken effect, whatever becomes of the cache.
     if (appended.events) await this.states.advance(aggregate, stream, loaded, appended.events).catch(() => undefined);
@@ -81,13 +81,29 @@ export class Executor {
       events.length === 0 ? { position: loaded.userPosition, stream, revision: loaded.userRevision } : undefined;
     const appends = key?.record(stream, loaded.revision + 1, result) ?? [];
     if (result) return { appends, result };
-    for (const gained of keysGained(aggregate, loaded.state, next.state)) {
-      const claim = await this.claims.prepare(aggregate, gained, stream, loaded);
-      if (claim === 'stale') return claim;
-      appends.push(claim);
+    const gained = keysGained(aggregate, loaded.state, next.state);
+    if (gained.length > 0) {
+      // Side by side, as a claim that the scan adds meanwhile makes ours conflict.
+      const [claims] = await Promise.all([this.claim(execution, gained, loaded), this.rules.catchUp(aggregate)]);
+      if (claims === 'stale') return claims;
+      appends.push(...claims);
     }
     appends.push({ stream, expected: loaded.revision, events });
     return { appends };
+  }
+
+  private async claim(
+    { aggregate, stream }: Execution,
+    keys: readonly UniqueKey[],
+    loaded: StreamState,
+  ): Promise<StreamAppend[] | 'stale'> {
+    const claims: StreamAppend[] = [];
+    for (const key of keys) {
+      const claim = await this.claims.prepare(aggregate, key, stream, loaded);
+      if (claim === 'stale') return claim;
+      claims.push(claim);
+    }
+    return claims;
   }
 }
 

@@ -3,10 +3,12 @@ import { isRecord } from '../data/plain-data.js';
 import { IndexTableError } from '../errors.js';
 import { INTERNAL } from '../events/names.js';
 import { digest } from '../keys/key-codec.js';
-import type { EventLog, StreamAppend } from '../log/event-log.js';
+import { NO_STREAM, type EventLog, type LogEvent, type StreamAppend } from '../log/event-log.js';
+import type { Position } from '../log/position.js';
 import type { Dispatched } from './dispatch-options.js';
 import { internalAppend } from './internal-event.js';
 
+const USES = `${INTERNAL}key-`;
 const NAMESPACE = '6f1d6c0e-5b53-4a57-9a0c-0d6e1f3b7c42';
 
 /** Written before the command's events, so that they are at `revision` or later, if anywhere. */
@@ -16,6 +18,16 @@ interface KeyUse {
   readonly revision: number;
   /** Only for a command that appended nothing. */
   readonly result?: Dispatched;
+}
+
+/** A used key as it moves to another log. */
+export interface PortableKey {
+  readonly hash: string;
+  /** The hash of the command and its input. */
+  readonly request: string;
+  /** Only for a command that appended nothing: where its result said the stream was. */
+  readonly stream?: string;
+  readonly revision?: number;
 }
 
 /** One command's idempotency key. Its events get ids made from the key, by which a later try finds them. */
@@ -36,7 +48,7 @@ export class IdempotencyKey {
   }
 
   eventId(index: number): string {
-    return uuidOfName(`${this.hash}/${index}`, NAMESPACE);
+    return eventIdOf(this.hash, index);
   }
 
   /** The result of an earlier try. Call it after loading the state, so that a try that it misses makes a conflict. */
@@ -64,7 +76,7 @@ export class IdempotencyKey {
   }
 
   private get uses(): string {
-    return `${INTERNAL}key-${this.hash}`;
+    return USES + this.hash;
   }
 
   private async use(): Promise<KeyUse | undefined> {
@@ -75,6 +87,30 @@ export class IdempotencyKey {
     this.stream = use?.stream;
     return use;
   }
+}
+
+/** The key whose use an event records, if it does. */
+export function portableKeyOf({ stream, data }: LogEvent): PortableKey | undefined {
+  if (!stream.startsWith(USES)) return undefined;
+  const { request, result } = data as KeyUse;
+  const key = { hash: stream.slice(USES.length), request };
+  return result ? { ...key, stream: result.stream, revision: result.revision } : key;
+}
+
+export function firstEventIdOf({ hash }: PortableKey): string {
+  return eventIdOf(hash, 0);
+}
+
+/** Records a key that came with an event of `stream`. A key that this log has already keeps its own use. */
+export async function importKey(log: EventLog, key: PortableKey, stream: string, position?: Position): Promise<void> {
+  const { hash, request, revision = NO_STREAM } = key;
+  const result = key.stream !== undefined && position ? { position, stream: key.stream, revision } : undefined;
+  const use: KeyUse = { request, stream: key.stream ?? stream, revision: 0, result };
+  await log.append([internalAppend(USES + hash, undefined, 'KeyUsed', use)]);
+}
+
+function eventIdOf(hash: string, index: number): string {
+  return uuidOfName(`${hash}/${index}`, NAMESPACE);
 }
 
 function digestOf(command: string, input: unknown): string {

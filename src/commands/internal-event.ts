@@ -6,7 +6,7 @@ import { NO_STREAM, type LogEvent, type StreamAppend } from '../log/event-log.js
 export function internalAppend(
   stream: string,
   after: Pick<LogEvent, 'revision'> | undefined | 'any',
-  type: 'Claimed' | 'Marker' | 'RulesInForce' | 'KeyUsed',
+  type: 'Claimed' | 'Marker' | 'KeysScanned' | 'KeyUsed',
   data: object,
 ): StreamAppend {
   return {

@@ -1,17 +1,20 @@
 import { Freezer } from '../data/freeze.js';
 import type { Fields } from '../data/plain-data.js';
-import { encodeText } from '../keys/key-codec.js';
+import { storedTypesOf } from '../events/define-events.js';
+import { digest, encodeText } from '../keys/key-codec.js';
 import { limits } from '../limits.js';
+import { unpackEvent } from '../log/pack-event.js';
 import { TABLE_PREFIX, type Store, type Table } from '../store/store.js';
 import { TableReader } from '../store/table-reader.js';
 import type { Aggregate } from './define-aggregate.js';
-import type { StreamState } from './stream-state.js';
+import { evolve, type StreamState } from './stream-state.js';
 
 export const SNAPSHOTS: Table = { name: `${TABLE_PREFIX}snapshots`, spread: 'hash' };
 
 const EVENTS_BETWEEN_SNAPSHOTS = 200;
 
-type Snapshot = StreamState & { readonly snapshotVersion: number };
+/** `signature` stands for the code that made the state. */
+type Snapshot = StreamState & { readonly signature?: string };
 
 /** Stored states, which spare a cold stream most of its events. Any of them may be deleted at any time. */
 export class Snapshots {
@@ -24,16 +27,33 @@ export class Snapshots {
   async load(aggregate: Aggregate, stream: string): Promise<StreamState | undefined> {
     if (aggregate.snapshotVersion === undefined) return undefined;
     const snapshot = await this.reader.get(encodeText(stream));
-    if (snapshot?.snapshotVersion !== aggregate.snapshotVersion) return undefined;
-    return { ...snapshot, state: new Freezer().copy(snapshot.state) as Fields | null };
+    if (snapshot?.signature === undefined) return undefined;
+    const loaded = { ...snapshot, state: new Freezer().copy(snapshot.state) as Fields | null };
+    return snapshot.signature === signatureOf(aggregate, loaded) ? loaded : undefined;
   }
 
   /** Stores the later state whenever a stream passes another round number of events. */
-  async offer({ snapshotVersion }: Aggregate, stream: string, earlier: StreamState, later: StreamState): Promise<void> {
+  async offer(aggregate: Aggregate, stream: string, earlier: StreamState, later: StreamState): Promise<void> {
     const roundOf = ({ revision }: StreamState): number => Math.floor((revision + 1) / EVENTS_BETWEEN_SNAPSHOTS);
-    if (snapshotVersion === undefined || roundOf(later) <= roundOf(earlier) || later.bytes > limits.rowBytes) return;
-    const snapshot = { key: encodeText(stream), value: { ...later, snapshotVersion } };
+    if (aggregate.snapshotVersion === undefined || roundOf(later) <= roundOf(earlier)) return;
+    if (later.bytes > limits.rowBytes) return;
+    const snapshot = { key: encodeText(stream), value: { ...later, signature: signatureOf(aggregate, later) } };
     // Losing a snapshot costs only time, so it must not fail the command.
     await this.store.commit({ writes: [{ table: SNAPSHOTS, updates: [snapshot] }] }).catch(() => undefined);
   }
+}
+
+/** Besides the code's digest, it takes in what the handlers now make of the samples, which shows a changed helper. */
+function signatureOf(aggregate: Aggregate, loaded: StreamState): string {
+  const outcomeOf = (sample: string, state: Fields | null): unknown => {
+    try {
+      return evolve(aggregate, { ...loaded, state }, [unpackEvent(sample)]).state;
+    } catch {
+      return 'failed';
+    }
+  };
+  const samples = Object.values(loaded.samples).sort();
+  const outcomes = samples.map((sample) => [outcomeOf(sample, null), outcomeOf(sample, loaded.state)]);
+  const types = [...storedTypesOf(aggregate.events).keys()].sort();
+  return digest(JSON.stringify([aggregate.snapshotVersion, aggregate.digest(), types, outcomes]));
 }

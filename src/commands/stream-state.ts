@@ -1,9 +1,11 @@
 import { Freezer } from '../data/freeze.js';
 import type { Fields } from '../data/plain-data.js';
 import { parse } from '../data/schema.js';
-import { isInternal } from '../events/names.js';
-import { eventError, readEvent, streamIdOf } from '../events/read-event.js';
+import { storedTypesOf } from '../events/define-events.js';
+import { isInternal, isReserved } from '../events/names.js';
+import { eventError, readEvent } from '../events/read-event.js';
 import { NO_STREAM, type LogEvent } from '../log/event-log.js';
+import { packEvent } from '../log/pack-event.js';
 import { START, type Position } from '../log/position.js';
 import type { Aggregate } from './define-aggregate.js';
 
@@ -17,6 +19,8 @@ export type StreamState = {
   readonly userPosition: Position;
   /** Roughly the state's size. */
   readonly bytes: number;
+  /** One packed event of each type and version, by which a snapshot notices other handlers. */
+  readonly samples: Readonly<Record<string, string>>;
 };
 
 export const EMPTY_STREAM: StreamState = {
@@ -26,13 +30,16 @@ export const EMPTY_STREAM: StreamState = {
   userRevision: NO_STREAM,
   userPosition: START,
   bytes: 0,
+  samples: {},
 };
+
+const SAMPLE_BYTES = 4 * 1024;
 
 /** Throws `invalid-event` or `handler-failed`. */
 export function evolve(aggregate: Aggregate, from: StreamState, events: readonly LogEvent[]): StreamState {
   const last = events.at(-1);
   if (!last) return from;
-  let { state, userRevision, userPosition, bytes } = from;
+  let { state, userRevision, userPosition, bytes, samples } = from;
   // A long stream's state is copied once at the end; in between, only its new parts are.
   const between = events.length > 1 ? new Freezer(new WeakSet()) : undefined;
   let changedBy: LogEvent | undefined;
@@ -47,11 +54,15 @@ export function evolve(aggregate: Aggregate, from: StreamState, events: readonly
   for (const event of events) {
     if (isInternal(event.type)) continue;
     [userRevision, userPosition] = [event.revision, event.position];
-    const handler = aggregate.handlers.get(event.type);
-    if (!handler) continue;
-    const recorded = readEvent(event, aggregate.events[event.type], streamIdOf(event.stream));
+    const handling = aggregate.handlers.get(event.type);
+    if (!handling) {
+      checkKnown(aggregate, event);
+      continue;
+    }
+    if (aggregate.snapshotVersion !== undefined) samples = withSample(samples, event);
+    const recorded = readEvent(event, handling, event.stream.slice(aggregate.name.length + 1));
     state = blame(event, () => {
-      const next = handler(state, recorded);
+      const next = handling.handle(state, recorded);
       return (between ? between.copy(next) : next) as Fields | null;
     });
     changedBy = event;
@@ -63,7 +74,19 @@ export function evolve(aggregate: Aggregate, from: StreamState, events: readonly
       if (state !== null) parse(aggregate.state, state);
       return freezer.copy(state) as Fields | null;
     });
-    bytes = freezer.bytes;
+    bytes = Object.values(samples).reduce((sum, sample) => sum + sample.length, freezer.bytes);
   }
-  return { state, revision: last.revision, eventId: last.id, userRevision, userPosition, bytes };
+  return { state, revision: last.revision, eventId: last.id, userRevision, userPosition, bytes, samples };
+}
+
+/** A type that this code has never heard of may come from a newer release, or have been renamed in this one. */
+function checkKnown(aggregate: Aggregate, event: LogEvent): void {
+  if (storedTypesOf(aggregate.events).has(event.type) || isReserved(event.type)) return;
+  const remedy = 'declare it in defineEvents, or list it there under "renamed" or "ignored"';
+  throw eventError('invalid-event', event, `is unknown to aggregate "${aggregate.name}"`, remedy);
+}
+
+function withSample(samples: StreamState['samples'], event: LogEvent): StreamState['samples'] {
+  const kind = `${event.version} ${event.type}`;
+  return kind in samples || event.bytes > SAMPLE_BYTES ? samples : { ...samples, [kind]: packEvent(event) };
 }

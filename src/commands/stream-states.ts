@@ -1,10 +1,14 @@
 import { LRUCache } from 'lru-cache';
+import { hasCode } from '../errors.js';
 import type { EventLog, LogEvent, StreamRead } from '../log/event-log.js';
 import type { Aggregate } from './define-aggregate.js';
 import type { Snapshots } from './snapshots.js';
 import { EMPTY_STREAM, evolve, type StreamState } from './stream-state.js';
 
 const CACHE_BYTES = 64 * 1024 * 1024;
+
+/** A stream's state without the events that its aggregate cannot read, if there are any. */
+export type ReadablePart = StreamState & { readonly isWhole: boolean };
 
 /** Loads aggregates, reading only the events that the cache or a snapshot has not folded yet. */
 export class StreamStates {
@@ -27,6 +31,26 @@ export class StreamStates {
     const loaded = continued ?? (await this.foldAfter(aggregate, stream, EMPTY_STREAM, allowStale)) ?? EMPTY_STREAM;
     await this.keep(aggregate, stream, base && continued ? base : EMPTY_STREAM, loaded);
     return loaded;
+  }
+
+  /** Good for telling which unique keys a stream holds, but never for deciding on. */
+  async loadReadable(aggregate: Aggregate, stream: string): Promise<ReadablePart> {
+    try {
+      return { ...(await this.load(aggregate, stream)), isWhole: true };
+    } catch (error) {
+      if (!hasCode(error, 'invalid-event', 'handler-failed')) throw error;
+    }
+    let folded = EMPTY_STREAM;
+    for await (const events of this.log.readStream(stream)) {
+      for (const event of events) {
+        try {
+          folded = evolve(aggregate, folded, [event]);
+        } catch {
+          folded = { ...folded, revision: event.revision, eventId: event.id };
+        }
+      }
+    }
+    return { ...folded, isWhole: false };
   }
 
   /** Takes in the events that were just appended to a state. */

@@ -1,17 +1,14 @@
-import { LRUCache } from 'lru-cache';
-import pMap from 'p-map';
+import { setTimeout } from 'node:timers/promises';
+import pTimeout from 'p-timeout';
+import { Subscription } from 'rxjs';
 import type { Report } from '../activity.js';
-import { isSameData } from '../data/plain-data.js';
-import { hasCode } from '../errors.js';
-import { INTERNAL } from '../events/names.js';
+import { messageOf } from '../errors.js';
 import type { EventLog } from '../log/event-log.js';
-import { START } from '../log/position.js';
-import { replay } from '../log/replay.js';
 import type { Claims } from './claims.js';
 import type { Aggregate } from './define-aggregate.js';
-import { internalAppend } from './internal-event.js';
+import { KeyScan } from './key-scan.js';
 import type { StreamStates } from './stream-states.js';
-import { fingerprintOfRule, uniqueKeysOf, type UniqueKey } from './unique-keys.js';
+import type { UniqueKey } from './unique-keys.js';
 
 /** Streams that hold one unique key, having gained it without the rule. */
 export interface Duplicate {
@@ -21,85 +18,95 @@ export interface Duplicate {
   readonly streams: string[];
 }
 
-/** Findings by key, as each holder of a key finds the others. */
-export type Duplicates = Map<string, Duplicate>;
+export interface KeyFindings {
+  readonly duplicates: Duplicate[];
+  /** The first hundred streams that their aggregate cannot read whole. */
+  readonly unreadable: string[];
+}
 
-const STREAMS_AT_ONCE = 512;
-const STREAMS_REMEMBERED = 200_000;
+const UNREADABLE_LISTED = 100;
+const SCAN_EVERY_MS = 10_000;
+/** The first scan of a short log is over by then, so that a new app starts out ready. */
+const START_PATIENCE_MS = 2_000;
 
 /** Extends unique rules to the streams that were written without them. */
 export class UniqueRules {
-  private readonly enforced = new Map<Aggregate, Promise<void>>();
+  /** By aggregate: why its commands may have to wait. */
+  readonly problems = new Map<string, string>();
+  private readonly scans = new Map<Aggregate, KeyScan>();
+  private readonly closing = new AbortController();
+  private readonly following: Promise<void>[] = [];
 
-  constructor(
-    private readonly log: EventLog,
-    private readonly states: StreamStates,
-    private readonly claims: Claims,
-    private readonly report: Report,
-  ) {}
-
-  /** Resolves once every key in the log is claimed under the aggregate's rules. */
-  enforce(aggregate: Aggregate): Promise<void> {
-    let enforced = this.enforced.get(aggregate);
-    if (!enforced) {
-      enforced = this.bringIntoForce(aggregate);
-      this.enforced.set(aggregate, enforced);
-      enforced.catch(() => this.enforced.delete(aggregate));
-    }
-    return enforced;
-  }
-
-  /** Claims the keys of every stream in the log. */
-  async backfill(aggregate: Aggregate, duplicates: Duplicates = new Map(), signal?: AbortSignal): Promise<void> {
-    if (aggregate.rules.length === 0) return;
-    const seen = new LRUCache<string, true>({ max: STREAMS_REMEMBERED });
-    for await (const events of replay(this.log, START, (await this.log.head()).position, signal)) {
-      const streams: string[] = [];
-      for (const { stream } of events) {
-        if (!stream.startsWith(`${aggregate.name}-`) || seen.get(stream)) continue;
-        seen.set(stream, true);
-        streams.push(stream);
-      }
-      await this.adopt(aggregate, streams, duplicates);
-    }
-  }
-
-  /** Claims the keys that these streams hold now. One that cannot be folded is an error, unless the caller hears of it. */
-  async adopt(
-    aggregate: Aggregate,
-    streams: Iterable<string>,
-    duplicates: Duplicates,
-    onUnreadable?: (stream: string) => void,
-  ): Promise<void> {
-    const adoptKeysOf = async (stream: string): Promise<void> => {
-      const loaded = await this.states.load(aggregate, stream);
-      for (const key of uniqueKeysOf(aggregate, loaded.state)) {
-        const rivals = await this.claims.adopt(aggregate, key, stream, loaded);
-        if (rivals.length === 0) continue;
-        const holders = new Set([stream, ...rivals, ...(duplicates.get(key.claims)?.streams ?? [])]);
-        const found = { aggregate: aggregate.name, rule: key.rule, streams: [...holders].sort() };
-        duplicates.set(key.claims, { ...found, key: key.key });
-        this.report({ type: 'duplicate', ...found });
-      }
-    };
-    const adoptOrSkip = (stream: string): Promise<void> =>
-      adoptKeysOf(stream).catch((error: unknown) => {
-        if (!onUnreadable || !hasCode(error, 'invalid-event', 'handler-failed')) throw error;
-        onUnreadable(stream);
+  constructor(aggregates: readonly Aggregate[], log: EventLog, states: StreamStates, claims: Claims, report: Report) {
+    for (const aggregate of aggregates.filter(({ rules }) => rules.length > 0)) {
+      const scan = new KeyScan(aggregate, log, states, claims, this.closing.signal);
+      this.scans.set(aggregate, scan);
+      scan.findings.subscribe((found) => {
+        if (!found.key) return;
+        const streams = [found.stream, ...found.rivals].sort();
+        report({ type: 'duplicate', aggregate: aggregate.name, rule: found.key.rule, streams });
       });
-    await pMap(streams, adoptOrSkip, { concurrency: STREAMS_AT_ONCE });
+    }
   }
 
-  /** A writer without a rule records that too, so that bringing the rule back fills in what it missed. */
-  private async bringIntoForce(aggregate: Aggregate): Promise<void> {
-    const stream = `${INTERNAL}rules-${aggregate.name}`;
-    const rules = aggregate.rules.map(fingerprintOfRule).sort();
-    for (let isBackfilled = false; ; isBackfilled = true) {
-      const last = await this.log.lastEvent(stream);
-      const inForce = (last?.data as { rules: string[] } | undefined)?.rules ?? [];
-      if (isSameData(inForce, rules)) return;
-      if (!isBackfilled && rules.some((rule) => !inForce.includes(rule))) await this.backfill(aggregate);
-      if ((await this.log.append([internalAppend(stream, last, 'RulesInForce', { rules })])) !== 'conflict') return;
+  /** Resolves once every key in the log is claimed under the rules of one aggregate, or of all. */
+  async catchUp(aggregate?: Aggregate): Promise<void> {
+    if (aggregate) await this.scans.get(aggregate)?.catchUp();
+    else for (const scan of this.scans.values()) await scan.catchUp();
+  }
+
+  async rescan(aggregate: Aggregate, signal: AbortSignal): Promise<void> {
+    await this.scans.get(aggregate)?.rescan(signal);
+  }
+
+  /** Gives what the scans of this process find while the work runs. */
+  async collect(work: () => Promise<void>): Promise<KeyFindings> {
+    const [duplicates, unreadable] = [new Map<string, Duplicate>(), new Set<string>()];
+    const listening = new Subscription();
+    for (const [{ name }, { findings }] of this.scans) {
+      const subscription = findings.subscribe((found) => {
+        if (!found.key) return void (unreadable.size < UNREADABLE_LISTED && unreadable.add(found.stream));
+        const { claims, rule, key } = found.key;
+        const holders = new Set([found.stream, ...found.rivals, ...(duplicates.get(claims)?.streams ?? [])]);
+        duplicates.set(claims, { aggregate: name, rule, key, streams: [...holders].sort() });
+      });
+      listening.add(subscription);
+    }
+    await work().finally(() => listening.unsubscribe());
+    return { duplicates: [...duplicates.values()], unreadable: [...unreadable] };
+  }
+
+  /** Scans in the background, so that commands seldom have to. With `recheckAfterMs`, also once more from the start. */
+  async start(recheckAfterMs = Infinity): Promise<void> {
+    const firstScans = [...this.scans].map(
+      ([{ name }, scan]) =>
+        new Promise<void>((resolve) => void this.following.push(this.follow(name, scan, recheckAfterMs, resolve))),
+    );
+    await pTimeout(Promise.all(firstScans), { milliseconds: START_PATIENCE_MS, message: false });
+  }
+
+  async stop(): Promise<void> {
+    this.closing.abort();
+    await Promise.all(this.following);
+  }
+
+  private async follow(name: string, scan: KeyScan, recheckAfterMs: number, onTried: () => void): Promise<void> {
+    const { signal } = this.closing;
+    const startedAt = Date.now();
+    this.problems.set(name, `Aggregate "${name}" is claiming the unique keys in the log. Commands that gain one wait`);
+    while (!signal.aborted) {
+      let pauseMs = Math.min(SCAN_EVERY_MS, recheckAfterMs);
+      try {
+        await scan.catchUp();
+        this.problems.delete(name);
+        onTried();
+        if (Date.now() - startedAt >= recheckAfterMs) await scan.rescanIfDue(startedAt);
+      } catch (error) {
+        this.problems.set(name, `Aggregate "${name}" could not claim the unique keys in the log: ${messageOf(error)}`);
+        onTried();
+        pauseMs /= 10;
+      }
+      await setTimeout(pauseMs, undefined, { signal, ref: false }).catch(() => undefined);
     }
   }
 }

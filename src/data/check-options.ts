@@ -29,6 +29,11 @@ export const someNames = expectation('a name or a list of different names', (val
   return names.length > 0 && names.every(isText) && new Set(names).size === names.length;
 });
 
+const LONGEST_TIMER_MS = 2 ** 31 - 1;
+
+export const aSignal = optional(expectation('an AbortSignal', (value) => value instanceof AbortSignal));
+export const aTimeout = optional(aWholeNumber(0, LONGEST_TIMER_MS));
+
 export function aWholeNumber(least: number, most = Number.MAX_SAFE_INTEGER): Expectation {
   return expectation(
     `a whole number from ${least}${most === Number.MAX_SAFE_INTEGER ? ' up' : ` to ${most}`}`,

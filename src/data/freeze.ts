@@ -21,11 +21,23 @@ export function freezeJson<Value>(value: Value): Value {
   return Object.freeze(value);
 }
 
-/** A copy that can be changed. In a sandbox such as Jest's, `structuredClone` gives dates that are not its `Date`s. */
-export function thaw(value: Data): Data {
-  if (isScalar(value)) return value instanceof Date ? new Date(value.getTime()) : value;
-  if (isList(value)) return value.map(thaw);
-  return Object.fromEntries(Object.entries(value).map(([name, field]) => [name, thaw(field)]));
+/** Far beyond real data, and short of the stack's end. A value that holds itself gets there too. */
+const DEEPEST_COPY = 1_000;
+
+/**
+ * A copy that can be changed. Instances of classes are kept as they are.
+ * In a sandbox such as Jest's, `structuredClone` gives dates that are not its `Date`s.
+ */
+export function thaw<Value>(value: Value, depth = 0): Value {
+  if (typeof value !== 'object' || value === null) return value;
+  if (depth > DEEPEST_COPY) throw new IndexTableError('too-large', `it nests deeper than ${limits.nesting}`);
+  if (isList(value)) return value.map((element) => thaw(element, depth + 1)) as Value;
+  if (value instanceof Date) return new Date(value.getTime()) as Value;
+  if (value instanceof Uint8Array) return Uint8Array.prototype.slice.call(value) as Value;
+  if (!isRecord(value)) return value;
+  const copy: Record<string, unknown> = {};
+  for (const name of Object.keys(value)) setField(copy, name, thaw(value[name], depth + 1));
+  return copy as Value;
 }
 
 const BYTES_PER_VALUE = 8;

@@ -1,5 +1,5 @@
 import type { StandardJSONSchemaV1 } from '@standard-schema/spec';
-import { fieldOf, listOf } from './plain-data.js';
+import { fieldOf, listOf, type Scalar } from './plain-data.js';
 import type { Schema } from './schema.js';
 
 export type KeyType = 'string' | 'number' | 'boolean' | 'date';
@@ -52,6 +52,13 @@ export function fieldNamesOf(root: JsonSchema): string[] | undefined {
 export function keyTypeOf(root: JsonSchema, field: string): KeyType | undefined {
   const [type, ...others] = typesOf(root, field);
   return others.length === 0 && isKeyType(type) ? type : undefined;
+}
+
+/** Why no row can have this value in the field, as far as the schema tells. Nothing, if one may. */
+export function misfitOf(field: string, types: readonly string[], value: Scalar): string | undefined {
+  const type = value instanceof Date ? 'date' : typeof value;
+  if (value === null || types.length === 0 || types.includes(type) || !types.every(isKeyType)) return undefined;
+  return `"${field}" is a ${types.join(' or a ')}, so a ${type} would never match it`;
 }
 
 /** The names of the types that a field or its elements may have, besides null. */

@@ -1,4 +1,5 @@
-import { anObject, aSchema, checkOptions } from '../data/check-options.js';
+import { anObject, aSchema, checkNames, checkOptions, expectation, optional } from '../data/check-options.js';
+import { isList } from '../data/plain-data.js';
 import type { Input, Output, Schema } from '../data/schema.js';
 import { IndexTableError } from '../errors.js';
 import type { Metadata } from '../log/event-log.js';
@@ -34,11 +35,64 @@ export type DecidedEvent<Events extends EventSchemas = EventSchemas> = {
   [Type in EventType<Events>]: { readonly type: Type; readonly data: OrEmpty<Input<Events[Type]>> };
 }[EventType<Events>];
 
+/** Types that the log may hold, though the code no longer declares them. */
+export interface FormerTypes<Type extends string = string> {
+  /** From a stored name to today's. */
+  readonly renamed?: Readonly<Record<string, Type>>;
+  /** Types that mean nothing to any state or row. */
+  readonly ignored?: readonly string[];
+}
+
+/** A type as the code has it today. */
+export interface DeclaredType {
+  readonly type: string;
+  readonly schema: Schema;
+}
+
+/** Each call has a symbol of its own, so that `{ ...userEvents, ...orderEvents }` keeps the former types of both. */
+const FORMER_TYPES = 'indextable.formerTypes';
+
+const expected = {
+  renamed: optional(anObject),
+  ignored: optional(
+    expectation('a list of types', (value) => isList(value) && value.every((type) => typeof type === 'string')),
+  ),
+};
+
 /** Names the event types, each with the schema of its data. */
-export function defineEvents<Events extends EventSchemas>(schemas: Events): Events {
+export function defineEvents<Events extends EventSchemas>(
+  schemas: Events,
+  former?: FormerTypes<EventType<NoInfer<Events>>>,
+): Events {
   checkOptions('defineEvents', { schemas }, { schemas: anObject });
-  checkEvents('defineEvents', schemas);
-  return schemas;
+  if (former !== undefined) checkOptions('defineEvents', former, expected);
+  const events = former ? { ...schemas, [Symbol(FORMER_TYPES)]: former } : schemas;
+  checkEvents('defineEvents', events);
+  return events;
+}
+
+const knownTypes = new WeakMap<EventSchemas, ReadonlyMap<string, DeclaredType | 'ignored'>>();
+
+/** What the code makes of each name that it knows in the log. */
+export function storedTypesOf(events: EventSchemas): ReadonlyMap<string, DeclaredType | 'ignored'> {
+  const known = knownTypes.get(events);
+  if (known) return known;
+  const types = new Map<string, DeclaredType | 'ignored'>(
+    Object.entries(events).map(([type, schema]) => [type, { type, schema }]),
+  );
+  const add = (name: string, meaning: DeclaredType | 'ignored'): void => {
+    if ((types.get(name) ?? meaning) === meaning) return void types.set(name, meaning);
+    const problem = `the type "${name}" can be only one of declared, renamed and ignored`;
+    throw new IndexTableError('invalid-definition', `defineEvents: ${problem}`);
+  };
+  for (const symbol of Object.getOwnPropertySymbols(events).filter((each) => each.description === FORMER_TYPES)) {
+    const { renamed = {}, ignored = [] } = Reflect.get(events, symbol) as FormerTypes;
+    checkNames('defineEvents, renamed', 'event type', Object.values(renamed), Object.keys(events));
+    for (const [name, type] of Object.entries(renamed)) add(name, types.get(type) as DeclaredType);
+    for (const name of ignored) add(name, 'ignored');
+  }
+  knownTypes.set(events, types);
+  return types;
 }
 
 export function checkEvents(owner: string, schemas: EventSchemas): void {
@@ -48,4 +102,5 @@ export function checkEvents(owner: string, schemas: EventSchemas): void {
       throw new IndexTableError('invalid-definition', `${owner}: the type "${type}" is empty or reserved`);
     }
   }
+  storedTypesOf(schemas);
 }

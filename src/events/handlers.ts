@@ -1,29 +1,46 @@
 import { aFunction, checkNames, checkOptions } from '../data/check-options.js';
 import { thaw } from '../data/freeze.js';
-import { isRecord, isSameData, kindOf, type Fields } from '../data/plain-data.js';
-import { checkEvents, type EventSchemas, type RecordedEvent } from './define-events.js';
+import { fieldOf, isRecord, isSameData, kindOf, type Fields } from '../data/plain-data.js';
+import {
+  checkEvents,
+  storedTypesOf,
+  type DeclaredType,
+  type EventSchemas,
+  type RecordedEvent,
+} from './define-events.js';
 
 /** Gives the next row or state. */
 export type Handler<Context> = (current: Fields | null, event: RecordedEvent, context: Context) => object | null;
+
+/** How one type in the log is read and handled. */
+export interface Handling<Context> extends DeclaredType {
+  readonly handle: Handler<Context>;
+  /** The user's own function, by whose source a change is noticed. */
+  readonly source: unknown;
+}
 
 type Unchecked<Context> = (...args: Parameters<Handler<Context>>) => unknown;
 
 const CALLS_WATCHED = 32;
 const CALLS_PRIMED = 256;
 
-/** Checks an `on` option, and gives its handlers by event type. Each throws rather than lose an update silently. */
+/** Checks an `on` option, and gives its handlers by the types' names in the log. Each throws rather than lose an update. */
 export function handlersOf<Context>(
   owner: string,
   kind: 'row' | 'state',
   on: object,
   events: EventSchemas,
-): ReadonlyMap<string, Handler<Context>> {
+): ReadonlyMap<string, Handling<Context>> {
   checkEvents(owner, events);
   const types = Object.keys(on);
   checkNames(owner, 'event type', types, Object.keys(events));
   checkOptions(owner, on, Object.fromEntries(types.map((type) => [type, aFunction])));
-  const handlers = Object.entries(on as Record<string, Unchecked<Context>>);
-  return new Map(handlers.map(([type, handle]) => [type, checked(kind, quickToSpread(handle))]));
+  const handlers = new Map<string, Handling<Context>>();
+  for (const [name, declared] of [...storedTypesOf(events)].sort(([one], [other]) => (one < other ? -1 : 1))) {
+    const source = declared !== 'ignored' && fieldOf(on as Record<string, Unchecked<Context>>, declared.type);
+    if (source) handlers.set(name, { ...declared, source, handle: checked(kind, quickToSpread(source)) });
+  }
+  return handlers;
 }
 
 function checked<Context>(kind: string, handle: Unchecked<Context>): Handler<Context> {
@@ -31,7 +48,7 @@ function checked<Context>(kind: string, handle: Unchecked<Context>): Handler<Con
   return (current, event, context) => {
     if (current === null || watched >= CALLS_WATCHED) return checkResult(kind, handle(current, event, context));
     // Outside strict mode, writing to a frozen object is silently ignored. So the first calls get a copy to spoil.
-    const copy = thaw(current) as Fields;
+    const copy = thaw(current);
     const result = checkResult(kind, handle(copy, event, context));
     if (!isSameData(copy, current)) {
       throw new TypeError(`the handler changed its ${kind}, which is read-only: return a new one`);
@@ -61,4 +78,9 @@ function checkResult(kind: string, result: unknown): object | null {
   if (result instanceof Promise) result.catch(() => undefined);
   else if (typeof result === 'object') return result;
   throw new TypeError(`the handler returned ${kindOf(result)}, not a ${kind} or null`);
+}
+
+/** All the code that decides what handlers make of stored events. */
+export function codeOf(handlers: ReadonlyMap<string, Handling<never>>): unknown[] {
+  return [...handlers].map(([name, { type, schema, source }]) => [name, type, schema, source]);
 }

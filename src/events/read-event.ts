@@ -1,31 +1,41 @@
-import type { Schema } from '../data/schema.js';
+import { freezeJson } from '../data/freeze.js';
 import { IndexTableError, messageOf } from '../errors.js';
 import type { LogEvent } from '../log/event-log.js';
-import type { RecordedEvent } from './define-events.js';
-import { parseVersion } from './versioned.js';
+import type { DeclaredType, RecordedEvent } from './define-events.js';
+import { withExactNumbers } from './exact-numbers.js';
+import { parseVersion, schemaOfVersion } from './versioned.js';
 
-/** A stored event as handlers see it. Without a schema, its data is as stored. */
+/** Matches where the first hyphen of a name lies inside a GUID, as in `cart:3f2b8c1e-77aa-…`. */
+const GUID_AT_FIRST_HYPHEN = /^[^-]*[\da-f]{8}(-[\da-f]{4}){3}-[\da-f]{12}(?![\da-f])/i;
+
+/** A stored event as handlers see it. Of a type that is not declared, the data is as stored. */
 export function readEvent(
   event: LogEvent,
-  schema: Schema | undefined,
+  declared: DeclaredType | undefined,
   streamId: string,
   recordedAt = new Date(event.recordedAt),
 ): RecordedEvent {
-  const { type, stream, revision, position, metadata } = event;
+  const { stream, revision, position, version, exactJson } = event;
+  const metadata = Object.isFrozen(event.metadata) ? event.metadata : freezeJson(event.metadata);
   try {
-    const data = schema ? parseVersion(schema, event.version, event.data) : event.data;
-    return { type, data, stream, streamId, revision, position, recordedAt, metadata };
+    const stored =
+      exactJson === undefined
+        ? event.data
+        : withExactNumbers(exactJson, declared && schemaOfVersion(declared.schema, version));
+    const data = declared ? parseVersion(declared.schema, version, stored) : stored;
+    return { type: declared?.type ?? event.type, data, stream, streamId, revision, position, recordedAt, metadata };
   } catch (cause) {
     throw eventError('invalid-event', event, 'does not fit its schema', cause);
   }
 }
 
+/** A stream's name without its category. A name that has none is given whole. */
 export function streamIdOf(stream: string): string {
-  return stream.slice(stream.indexOf('-') + 1);
+  return GUID_AT_FIRST_HYPHEN.test(stream) ? stream : stream.slice(stream.indexOf('-') + 1);
 }
 
 export function eventError(
-  code: 'invalid-event' | 'handler-failed',
+  code: 'invalid-event' | 'handler-failed' | 'too-large',
   { type, stream, revision, position }: LogEvent,
   problem: string,
   cause: unknown,

@@ -1,4 +1,4 @@
-import type { EventSchemas } from './define-events.js';
+import { storedTypesOf, type DeclaredType, type EventSchemas } from './define-events.js';
 
 export interface Readers {
   readonly aggregates: readonly { readonly name: string; readonly events: EventSchemas }[];
@@ -14,4 +14,9 @@ export function readersOf({ aggregates, projections }: Readers, stream: string):
     if (categories.length === 0 || categories.some(isIn)) readers.add(events);
   }
   return [...readers];
+}
+
+/** A type in the log, as each of these readers that reads it has it. */
+export function declarationsOf(readers: readonly EventSchemas[], name: string): DeclaredType[] {
+  return readers.map((events) => storedTypesOf(events).get(name)).filter((type) => typeof type === 'object');
 }

@@ -1,4 +1,6 @@
 import { aFunction, aSchema, checkOptions } from '../data/check-options.js';
+import { thaw } from '../data/freeze.js';
+import { traitsOf } from '../data/schema-traits.js';
 import { parse, type Input, type LiteralInputSchema, type Output, type Schema } from '../data/schema.js';
 
 interface Step {
@@ -9,6 +11,7 @@ interface Step {
 /** Today's schema of an event, which also knows the earlier ones. */
 export interface Versioned<Current extends Schema> {
   readonly '~standard': Current['~standard'];
+  readonly current: Schema;
   readonly earlierVersions: readonly Step[];
   /** Adds the next version, and the way to it from this one. */
   upcast<Next extends LiteralInputSchema>(
@@ -26,6 +29,7 @@ function withHistory<Current extends Schema>(schema: Current, earlierVersions: r
   checkOptions('versioned', { schema }, { schema: aSchema });
   return {
     '~standard': schema['~standard'],
+    current: schema,
     earlierVersions,
     upcast(next, upcast) {
       checkOptions('versioned', { upcast }, { upcast: aFunction });
@@ -44,14 +48,22 @@ export function currentVersionOf(schema: Schema): number {
   return earlierVersionsOf(schema).length + 1;
 }
 
-/** Checks stored data against the schema of its version, and brings it to today's shape. */
-export function parseVersion(schema: Schema, version: number, stored: unknown): unknown {
-  if (stored instanceof Uint8Array) throw new TypeError('its data is not JSON');
+export function schemaOfVersion(schema: Schema, version: number): Schema {
   const steps = earlierVersionsOf(schema);
   if (version > steps.length + 1) {
     throw new RangeError(`it has version ${version}, and this code knows versions up to ${steps.length + 1}`);
   }
-  if (version > steps.length) return parse(schema, stored);
-  const data = steps.slice(version - 1).reduce((old, step) => step.upcast(parse(step.schema, old) as never), stored);
-  return parse(schema, data);
+  return steps[version - 1]?.schema ?? (steps === NONE ? schema : (schema as Versioned<Schema>).current);
+}
+
+/** Checks stored data against the schema of its version, and brings it to today's shape. */
+export function parseVersion(schema: Schema, version: number, stored: unknown): unknown {
+  const own = schemaOfVersion(schema, version);
+  // Every reader of an event is handed the same stored data, and may change only a copy.
+  let data = parse(own, traitsOf(own).sharesInput ? thaw(stored) : stored);
+  const steps = earlierVersionsOf(schema);
+  for (let from = version; from <= steps.length; from++) {
+    data = parse(schemaOfVersion(schema, from + 1), steps[from - 1]?.upcast(data as never));
+  }
+  return data;
 }

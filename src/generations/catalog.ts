@@ -1,5 +1,6 @@
 import { LRUCache } from 'lru-cache';
 import pRetry from 'p-retry';
+import { thisMoment, type Moment } from '../async/moment.js';
 import { hasCode, IndexTableError } from '../errors.js';
 import { encodeKey } from '../keys/key-codec.js';
 import { under } from '../keys/key-range.js';
@@ -15,8 +16,8 @@ export const CATALOG_KEYS = under('catalog');
 
 export interface Sighting {
   readonly entry: CatalogEntry;
-  /** The entry was current at this time or later, by this process's clock. */
-  readonly at: number;
+  /** The entry was current at this time or later. */
+  readonly at: Moment;
 }
 
 const UPDATE_RETRIES = { retries: 20, minTimeout: 2, maxTimeout: 500, randomize: true };
@@ -37,12 +38,12 @@ export class Catalog {
   }
 
   async read(name: string): Promise<CatalogEntry> {
-    const at = Date.now();
+    const at = thisMoment();
     const stored = await this.reader.get(encodeKey('catalog', name));
     return this.see(stored ?? { name, version: 0, lastNumber: 0, paused: false, generations: [], failures: [] }, at);
   }
 
-  see(entry: CatalogEntry, at: number): CatalogEntry {
+  see(entry: CatalogEntry, at: Moment): CatalogEntry {
     const known = this.sightings.get(entry.name);
     if (known && known.entry.version > entry.version) return known.entry;
     this.sightings.set(entry.name, { entry, at });
@@ -70,7 +71,7 @@ export class Catalog {
     changed: CatalogEntry,
     others: readonly Guard[] = [],
   ): Promise<CatalogEntry | undefined> {
-    const at = Date.now();
+    const at = thisMoment();
     const value = { ...changed, version: current.version + 1 };
     const guard = {
       table: CONTROL,

@@ -29,6 +29,11 @@ export type Checkpoint = {
   readonly owner: string | null;
   readonly epoch: number;
   readonly halted: Failure | null;
+  /** The processes that could not get past an event. Any other is asked first. */
+  readonly failedIn?: readonly string[];
+  /** The digest of the code that last wrote rows, and the version at which it took over: 0 if it built them. */
+  readonly code?: string;
+  readonly codeSince?: number;
   /** Its generation has been replaced, and takes no more writes. */
   readonly retired: boolean;
   /** When it last moved, by the writer's clock. */
@@ -53,6 +58,11 @@ export function partitionsOf(generation: Generation): Partition[] {
 export function guardOf(current: Checkpoint, changes: Partial<Checkpoint> = {}): CheckpointGuard {
   const value = { ...current, ...changes, version: current.version + 1 };
   return { table: CONTROL, key: keyOf(current), expected: current.version, value };
+}
+
+/** The changes that say whose code is about to write rows. */
+export function writtenBy(code: string, current: Checkpoint): Partial<Checkpoint> {
+  return current.code === code ? {} : { code, codeSince: current.version };
 }
 
 function keyOf({ projection, generation, partition }: Checkpoint): string {
@@ -104,10 +114,10 @@ export class Checkpoints {
   }
 
   /** Starts every partition of a generation whose tables are loaded up to the bookmark. */
-  async create(generation: Generation, { position, id }: Bookmark): Promise<void> {
+  async create(generation: Generation, { position, id }: Bookmark, code: string): Promise<void> {
     const items = partitionsOf(generation).map(({ key, index }) => {
       const place = { projection: generation.projection, generation: generation.number, partition: index };
-      const lease = { owner: null, epoch: 0, halted: null, retired: false };
+      const lease = { owner: null, epoch: 0, halted: null, retired: false, code, codeSince: 0 };
       return { key, value: { ...place, ...lease, version: 1, position, id, movedAt: Date.now() } satisfies Checkpoint };
     });
     await this.store.load(CONTROL, items);

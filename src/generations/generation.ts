@@ -1,3 +1,4 @@
+import type { PastCheck } from '../async/recheck.js';
 import type { ErrorCode } from '../errors.js';
 import type { Fingerprints } from '../projections/fingerprint.js';
 import type { IndexLayout } from '../projections/index-definition.js';
@@ -18,6 +19,12 @@ export type Generation = Fingerprints & {
   readonly since: number;
   readonly usedAt: number;
   readonly checkedAt: number;
+  /** The types in the log that it handles. */
+  readonly types?: readonly string[];
+  /** The last comparison of its rows with a replay, and for which of the code that has written them. */
+  readonly handlerCheck?: PastCheck & { readonly writers: string; readonly problem: string | null };
+  /** Why the repair job last failed, until it next succeeds. */
+  readonly repairFailure?: string | null;
 };
 
 /** Why a partition halted or a build failed. */
@@ -36,7 +43,7 @@ export type CatalogEntry = {
   readonly paused: boolean;
   readonly generations: readonly Generation[];
   /** Builds that failed for a reason that another try would not cure. */
-  readonly failures: readonly (Failure & { readonly fingerprint: string })[];
+  readonly failures: readonly (Failure & { readonly fingerprint: string; readonly failedIn?: readonly string[] })[];
 };
 
 export function nameOf({ projection, number }: Pick<Generation, 'projection' | 'number'>): string {
@@ -61,7 +68,10 @@ export function generationFor(entry: CatalogEntry, definition: Fingerprints): Ge
   );
 }
 
-export function failureOf(entry: CatalogEntry, { fingerprint }: Fingerprints): Failure | undefined {
+export function failureOf(
+  entry: CatalogEntry,
+  { fingerprint }: Fingerprints,
+): CatalogEntry['failures'][number] | undefined {
   return entry.failures.find((failure) => failure.fingerprint === fingerprint);
 }
 

@@ -25,13 +25,3 @@ export const WITNESS_KEYS = under('witness');
 export function parkedKey(id: string, event: Pick<LogEvent, 'position'>): string {
   return encodeKey('parked', id, event.position);
 }
-
-/** As JSON text. Of binary data only the fact is kept, as no handler can read it. */
-export function packEvent(event: LogEvent): string {
-  return JSON.stringify(event.data instanceof Uint8Array ? { ...event, data: undefined } : event);
-}
-
-export function unpackEvent(text: string): LogEvent {
-  const event = JSON.parse(text) as LogEvent;
-  return event.data === undefined ? { ...event, data: new Uint8Array() } : event;
-}

@@ -10,7 +10,7 @@ import { Metrics } from './metrics.js';
 import { openApiOperation } from './openapi.js';
 import { checkParameters, type Context, type Operation } from './operation.js';
 import { commandOperations } from './operations/commands.js';
-import { controlOperations } from './operations/controls.js';
+import { controlOperations, dropOperation } from './operations/controls.js';
 import { definitionOperations } from './operations/definitions.js';
 import { lookupOperations } from './operations/lookups.js';
 import { signalOperations } from './operations/signals.js';
@@ -77,7 +77,7 @@ function apiOperations(context: Context): Operation[] {
     ...lookupOperations(context, projection),
     ...controlOperations(context, projection),
   ]);
-  return [...commandOperations(context), ...ofProjections, ...definitionOperations(context)];
+  return [...commandOperations(context), ...ofProjections, dropOperation(context), ...definitionOperations(context)];
 }
 
 function add(fastify: FastifyInstance, operation: Operation, { admin, metrics }: Context): void {

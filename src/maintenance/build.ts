@@ -1,12 +1,20 @@
 import { randomUUID } from 'node:crypto';
 import { IndexTableError } from '../errors.js';
 import { isLasting, toFailure } from '../generations/failure.js';
-import { nameOf, ownGeneration, without, type CatalogEntry, type Generation } from '../generations/generation.js';
+import {
+  failureOf,
+  nameOf,
+  ownGeneration,
+  without,
+  type CatalogEntry,
+  type Generation,
+} from '../generations/generation.js';
 import { layoutsOf, type Projection } from '../projections/define-projection.js';
 import type { BuildProgress } from '../workers/member.js';
 import type { Runtime } from '../workers/runtime.js';
 
 const FAILURES_KEPT = 4;
+const PROCESSES_KEPT = 1_000;
 
 export interface BuildOptions {
   readonly signal?: AbortSignal;
@@ -63,6 +71,7 @@ export class Build {
         since: now,
         usedAt: now,
         checkedAt: now,
+        types: [...this.projection.handlers.keys()],
       };
       return { ...current, lastNumber: number, generations: [...current.generations, generation] };
     });
@@ -113,7 +122,8 @@ export class Build {
       );
       if (entry === current || state === 'scratch' || !isLasting(error) || ownGeneration(entry, this.projection))
         return entry;
-      return withFailure(entry, { ...toFailure(error), fingerprint });
+      const failedIn = [...(failureOf(entry, this.projection)?.failedIn ?? []), cluster.id].slice(-PROCESSES_KEPT);
+      return withFailure(entry, { ...toFailure(error), fingerprint, failedIn });
     });
   }
 }

@@ -62,7 +62,7 @@ export class Builder {
 
   /** Builds those that have no generation of their own, unless that is under way or has failed for good. */
   buildMissing(projections: readonly Projection[], signal: AbortSignal): Promise<void> {
-    return this.build(projections, needsBuild, { signal });
+    return this.build(projections, (entry, each) => needsBuild(entry, each, this.runtime.cluster.id), { signal });
   }
 
   /** Replays the log into tables that exist only for as long as `work` runs. */
@@ -179,14 +179,15 @@ export class Builder {
     if (state !== 'building' && state !== 'scratch') return false;
     if (builder === cluster.id) return !this.builds.has(job);
     if (view.alive.some(({ id }) => id === builder)) return false;
-    const beatAt = view.silent.find(({ id }) => id === builder)?.beatAt ?? -Infinity;
-    return cluster.now() - beatAt > BUILDER_SILENCE_MS;
+    const silent = view.silent.find(({ id }) => id === builder);
+    return !silent || cluster.silenceOf(silent) > BUILDER_SILENCE_MS;
   }
 }
 
-export function needsBuild(entry: CatalogEntry | undefined, projection: Projection): boolean {
+/** A build that failed in another process may yet succeed in this one, which may run newer code. */
+export function needsBuild(entry: CatalogEntry | undefined, projection: Projection, processId: string): boolean {
   if (!entry) return true;
-  return (
-    !ownGeneration(entry, projection) && !ownGeneration(entry, projection, 'building') && !failureOf(entry, projection)
-  );
+  const failure = failureOf(entry, projection);
+  const isWorthATry = !failure || (failure.failedIn !== undefined && !failure.failedIn.includes(processId));
+  return !ownGeneration(entry, projection) && !ownGeneration(entry, projection, 'building') && isWorthATry;
 }

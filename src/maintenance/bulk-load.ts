@@ -40,7 +40,7 @@ export async function bulkLoad(runtime: Runtime, builds: readonly Build[], throu
     await forEach(async (build, fold) => {
       build.advance({ phase: 'writing' });
       await fold.finish();
-      await checkpoints.create(build.generation, through);
+      await checkpoints.create(build.generation, through, build.projection.digest());
     });
   } finally {
     // A write that was still on its way could bring a swept table back.

@@ -1,10 +1,11 @@
-import { guardOf } from '../generations/checkpoints.js';
+import pRetry from 'p-retry';
+import { guardOf, type Checkpoint } from '../generations/checkpoints.js';
 import { failureOf, generationFor } from '../generations/generation.js';
 import type { Projection } from '../projections/define-projection.js';
 import type { Leases } from '../workers/leases.js';
 import type { Runtime } from '../workers/runtime.js';
 import { Overtaken } from '../workers/leases.js';
-import pRetry from 'p-retry';
+import { mended } from './verifier.js';
 
 /** Resolves once no worker, in any process, applies events to the projection. */
 export async function pause({ catalog }: Runtime, leases: Leases, projection: Projection): Promise<void> {
@@ -16,15 +17,22 @@ export async function pause({ catalog }: Runtime, leases: Leases, projection: Pr
 }
 
 export async function resume(runtime: Runtime, projection: Projection): Promise<void> {
-  await runtime.catalog.update(projection.name, (current) =>
-    current.paused ? { ...current, paused: false } : current,
-  );
-  await clearFailures(runtime, projection);
+  await runtime.catalog.update(projection.name, (current) => {
+    const generation = generationFor(current, projection);
+    // Where events can be scavenged, only the operator can tell that rows are right though a replay gives others.
+    const entry = generation && !runtime.log.appendOnly ? mended(current, generation, true) : current;
+    return entry.paused ? { ...entry, paused: false } : entry;
+  });
+  await clearFailures(runtime, projection, { failedIn: [] });
   await runtime.cluster.nudge();
 }
 
 /** Lets workers try a halted partition or a failed build again, as the code may have been fixed. */
-export async function clearFailures({ catalog, checkpoints }: Runtime, projection: Projection): Promise<void> {
+export async function clearFailures(
+  { catalog, checkpoints }: Runtime,
+  projection: Projection,
+  changes: Partial<Checkpoint> = {},
+): Promise<void> {
   const entry = await catalog.update(projection.name, (current) => {
     const failure = failureOf(current, projection);
     return failure ? { ...current, failures: current.failures.filter((each) => each !== failure) } : current;
@@ -32,7 +40,7 @@ export async function clearFailures({ catalog, checkpoints }: Runtime, projectio
   const generation = generationFor(entry, projection);
   const clearHalts = async (): Promise<void> => {
     for (const checkpoint of generation ? await checkpoints.readAll(generation) : []) {
-      if (checkpoint?.halted && !(await checkpoints.commit(guardOf(checkpoint, { halted: null }))))
+      if (checkpoint?.halted && !(await checkpoints.commit(guardOf(checkpoint, { ...changes, halted: null }))))
         throw new Overtaken();
     }
   };

@@ -1,19 +1,20 @@
 import { IndexTableError, withoutCredentials } from '../errors.js';
+import { toId } from '../events/names.js';
 import { partitionsOf, type Checkpoint, type Partition } from '../generations/checkpoints.js';
 import { Discards } from '../generations/discards.js';
-import { ownGeneration, type Generation } from '../generations/generation.js';
-import { PARKED_KEYS, unpackEvent, type ParkedNote } from '../generations/notes.js';
+import { ownGeneration } from '../generations/generation.js';
+import { PARKED_KEYS, parkedKey, type ParkedNote } from '../generations/notes.js';
 import { bucketOf } from '../keys/bucket.js';
 import { under } from '../keys/key-range.js';
-import type { Position } from '../log/position.js';
+import { unpackEvent } from '../log/pack-event.js';
+import { isPosition, type Position } from '../log/position.js';
 import type { Projection } from '../projections/define-projection.js';
 import type { KeyRange } from '../store/store.js';
-import { Overtaken, type Leases } from '../workers/leases.js';
+import type { Leases } from '../workers/leases.js';
 import { Projector } from '../workers/projector.js';
 import type { Runtime } from '../workers/runtime.js';
+import { unparkRow } from '../workers/unpark.js';
 import { servingGeneration } from './serving.js';
-
-const EVENTS_AT_ONCE = 500;
 
 export interface ParkedEvent {
   /** The row that it was for. */
@@ -48,49 +49,49 @@ export class ParkedEvents {
 
   /** Runs a row's parked events again, or every row's. Gives the number of events that are still parked, in all. */
   async retry(id?: string): Promise<{ parked: number }> {
-    const generation = await servingGeneration(this.runtime, this.projection);
-    const { notes } = this.runtime.catalog.tablesOf(generation);
+    const { runtime, projection } = this;
+    const generation = await servingGeneration(runtime, projection);
+    const { notes } = runtime.catalog.tablesOf(generation);
     await this.leases.hold(generation, async (held) => {
-      for (let range: KeyRange = id === undefined ? PARKED_KEYS : under('parked', id); ;) {
+      const projectors: Projector[] = [];
+      for (let range: KeyRange = id === undefined ? PARKED_KEYS : under('parked', toId(id)); ;) {
         const [first] = (await notes.scan(range, 1)).items;
         if (!first) return;
         const row = (first.value as ParkedNote).id;
-        await this.unpark(generation, held, row);
+        const at = bucketOf(row, generation.partitions);
+        const partition = partitionsOf(generation)[at] as Partition;
+        const projector =
+          projectors[at] ?? (await Projector.open(runtime, projection, partition, held[at] as Checkpoint));
+        await unparkRow(runtime, (projectors[at] = projector), row);
         range = { from: under('parked', row).to, to: range.to };
       }
     });
     return { parked: await notes.count(PARKED_KEYS) };
   }
 
-  /** Gives up for good on the event that a row is stuck at, and runs the row's later events. */
-  async discard(id: string): Promise<{ parked: number }> {
+  /** Gives up for good on one of a row's parked events, and runs the others. `discarded` is false for a repeat. */
+  async discard(row: string, position: Position): Promise<{ parked: number; discarded: boolean }> {
     const { catalog, store } = this.runtime;
-    const generation = await servingGeneration(this.runtime, this.projection);
-    const [first] = (await catalog.tablesOf(generation).notes.scan(under('parked', id), 1)).items;
-    if (!first) throw new IndexTableError('not-found', `Row ${JSON.stringify(id)} has no parked event`);
-    if (ownGeneration(await catalog.read(this.projection.name), this.projection, 'building')) {
+    const { name } = this.projection;
+    const id = toId(row);
+    if (!isPosition(position)) {
+      throw new IndexTableError('invalid-input', 'Name the event to discard by its position, which the list gives');
+    }
+    const { notes } = catalog.tablesOf(await servingGeneration(this.runtime, this.projection));
+    const note = (await notes.get(parkedKey(id, { position }))) as ParkedNote | undefined;
+    const discards = await Discards.load(store, name);
+    if (!note) {
+      if (discards.hasAt(id, position)) return { parked: await notes.count(PARKED_KEYS), discarded: false };
+      throw new IndexTableError('not-found', `Row ${JSON.stringify(id)} has no parked event at position ${position}`);
+    }
+    if (ownGeneration(await catalog.read(name), this.projection, 'building')) {
       throw new IndexTableError(
         'not-ready',
         'A rebuild is under way, and would park the event again: discard it afterwards',
       );
     }
-    await Discards.add(store, this.projection.name, id, unpackEvent((first.value as ParkedNote).event));
-    return this.retry(id);
-  }
-
-  private async unpark(generation: Generation, held: Checkpoint[], id: string): Promise<void> {
-    const { catalog, checkpoints } = this.runtime;
-    const index = bucketOf(id, generation.partitions);
-    const partition = partitionsOf(generation)[index] as Partition;
-    const projector = await Projector.open(this.runtime, this.projection, partition, held[index] as Checkpoint);
-    for (let goesOn = true; goesOn;) {
-      const { items, more } = await catalog.tablesOf(generation).notes.scan(under('parked', id), EVENTS_AT_ONCE);
-      const events = new Map(items.map(({ key, value }) => [key, unpackEvent((value as ParkedNote).event)]));
-      goesOn = (await projector.unpark(id, events, more)) && more;
-      const { guard, writes } = projector.stage();
-      const checkpoint = await checkpoints.commit(guard, writes);
-      if (!checkpoint) throw new Overtaken();
-      projector.committed((held[index] = checkpoint));
-    }
+    const event = unpackEvent(note.event);
+    await Discards.add(store, [[{ projection: name, id }, event]]);
+    return { ...(await this.retry(id)), discarded: !discards.has(id, event) };
   }
 }

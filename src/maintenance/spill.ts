@@ -1,8 +1,8 @@
-import { packEvent, unpackEvent } from '../generations/notes.js';
 import { bucketOf } from '../keys/bucket.js';
 import { encodeKey } from '../keys/key-codec.js';
 import { under } from '../keys/key-range.js';
 import type { LogEvent } from '../log/event-log.js';
+import { packEvent, unpackEvent } from '../log/pack-event.js';
 import { toRowItem, toRowState, type RowState, type StoredRow } from '../projections/row-state.js';
 import type { Item, Store, Table } from '../store/store.js';
 import { TableReader } from '../store/table-reader.js';

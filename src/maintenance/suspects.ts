@@ -14,11 +14,17 @@ export interface Fault extends Difference {
   readonly right?: Item['value'] | null;
 }
 
+export interface Verdict {
+  /** How many of the first suspects it covers. Large rows are judged a few at a time. */
+  readonly judged: number;
+  readonly faults: readonly Fault[];
+}
+
 export interface Trial<Suspect> {
   readonly table: Table;
   /** Runs before each judgement, with the checkpoints that the tables stand at. */
   readonly prepare?: (checkpoints: readonly Checkpoint[]) => Promise<void>;
-  readonly judge: (suspects: readonly Suspect[]) => Promise<Fault[]>;
+  readonly judge: (suspects: readonly Suspect[]) => Promise<Verdict>;
 }
 
 /**
@@ -49,7 +55,7 @@ export class Suspects<Suspect> {
     const judgeAll = async (held: Checkpoint[]): Promise<void> => {
       await trial.prepare?.(held);
       while (this.waiting.length > 0) {
-        const faults = await trial.judge(this.waiting.slice(0, SUSPECTS_PER_COMMIT));
+        const { judged, faults } = await trial.judge(this.waiting.slice(0, SUSPECTS_PER_COMMIT));
         const mendable = findings.repair ? faults.filter(({ right }) => right !== undefined) : [];
         // Even with nothing to write, the guards prove that nobody wrote while we judged.
         for (const part of inCommits(mendable)) held = await this.commit(held, part);
@@ -57,7 +63,7 @@ export class Suspects<Suspect> {
           faults.map(({ right, ...difference }) => difference),
           mendable.length,
         );
-        this.waiting = this.waiting.slice(SUSPECTS_PER_COMMIT);
+        this.waiting = this.waiting.slice(judged);
       }
     };
     await this.leases.hold(this.generation, judgeAll, findings.signal);

@@ -52,10 +52,12 @@ export async function dropOrphans({ store, catalog }: Runtime): Promise<void> {
 
 function isExpired(view: View, entry: CatalogEntry, generation: Generation, now: number): boolean {
   if (generation.state === 'retired') return now - generation.since > RETIRED_KEPT_MS;
+  const isUsedLater = ({ state, usedAt, number }: Generation): boolean =>
+    state === 'serving' && (usedAt - generation.usedAt || number - generation.number) > 0;
   return (
     generation.state === 'serving' &&
     now - generation.usedAt > UNUSED_KEPT_MS &&
-    entry.generations.some(({ state, number }) => state === 'serving' && number > generation.number) &&
+    entry.generations.some(isUsedLater) &&
     !view.alive.some(({ projections }) =>
       projections.some((each) => each.name === entry.name && generationFor(entry, each) === generation),
     )

@@ -8,7 +8,7 @@ import { idOf, rowOf } from '../projections/row-state.js';
 import type { Leases } from '../workers/leases.js';
 import type { Runtime } from '../workers/runtime.js';
 import { kindOfDifference, type Findings } from './findings.js';
-import { Suspects, type Fault } from './suspects.js';
+import { Suspects, type Fault, type Verdict } from './suspects.js';
 
 const ENTRIES_PER_READ = 2_000;
 
@@ -45,9 +45,14 @@ export async function verifyIndexes(
       const expected = rows.flatMap((item) => entriesOf(index.layout, idOf(item), rowOf(item.value)));
       for (let from = 0; from < expected.length; from += ENTRIES_PER_READ) {
         const some = expected.slice(from, from + ENTRIES_PER_READ);
-        const stored = await index.entries.getMany(some.map(({ key }) => key));
-        check.found += stored.filter(Boolean).length;
-        const unlike = some.filter(({ value }, at) => !isSameData(value, stored[at]));
+        const areSame = await index.entries.mapEach(
+          some.map(({ key }) => key),
+          (stored, at) => {
+            if (stored) check.found++;
+            return isSameData(some[at]?.value, stored);
+          },
+        );
+        const unlike = some.filter((_, at) => !areSame[at]);
         await suspects.add(unlike.map(({ key, value }) => ({ key, id: value.id })));
       }
     }
@@ -66,8 +71,11 @@ export async function verifyIndexes(
     for await (const entries of index.entries.pages(EVERY_KEY)) {
       findings.counts.entries += entries.length;
       const places = entries.map(({ key, value }) => ({ key, id: String(value.id) }));
-      const expected = await expectedAt(tables, index, places);
-      await suspects.add(places.filter((_, at) => !expected[at]));
+      for (let left = places; left.length > 0;) {
+        const expected = await expectedAt(tables, index, left);
+        await suspects.add(left.filter((_, at) => at < expected.length && !expected[at]));
+        left = left.slice(expected.length);
+      }
       await findings.pace();
     }
     await suspects.settle();
@@ -79,28 +87,32 @@ async function judge(
   index: IndexTable,
   places: readonly Place[],
   misnamed: Set<string>,
-): Promise<Fault[]> {
+): Promise<Verdict> {
   const [expected, stored] = await Promise.all([
     expectedAt(tables, index, places),
-    index.entries.getMany(places.map(({ key }) => key)),
+    index.entries.getLeading(places.map(({ key }) => key)),
   ]);
-  return places.flatMap((place, at) => {
+  const judged = Math.min(expected.length, stored.length);
+  const faults = places.slice(0, judged).flatMap((place, at): Fault[] => {
     if (isSameData(expected[at], stored[at])) return [];
     const kind = kindOfDifference(expected[at] !== undefined, stored[at] !== undefined);
     if (kind === 'different' && stored[at]?.id !== place.id) misnamed.add(place.key);
     if (kind === 'extra' && misnamed.has(place.key)) return [];
     return [{ kind, index: index.layout.name, ...place, right: expected[at] ?? null }];
   });
+  return { judged, faults };
 }
 
+/** For as many of the first places as have rows that fit in memory together. */
 async function expectedAt(
   tables: GenerationTables,
   index: IndexTable,
   places: readonly Place[],
 ): Promise<(Entry | undefined)[]> {
   const ids = [...new Set(places.map(({ id }) => id))];
-  const rows = await tables.rows.getMany(ids.map(encodeText));
-  const entries = ids.flatMap((id, at) => entriesOf(index.layout, id, rowOf(rows[at])));
+  const rows = await tables.rows.getLeading(ids.map(encodeText));
+  const entries = rows.flatMap((row, at) => entriesOf(index.layout, ids[at] as string, rowOf(row)));
+  const covered = rows.length < ids.length ? places.findIndex(({ id }) => id === ids[rows.length]) : places.length;
   const byKey = new Map(entries.map(({ key, value }) => [key, value]));
-  return places.map(({ key }) => byKey.get(key));
+  return places.slice(0, covered).map(({ key }) => byKey.get(key));
 }

@@ -13,7 +13,7 @@ import type { Runtime } from '../workers/runtime.js';
 import type { Builder } from './builder.js';
 import { catchUp } from './catch-up.js';
 import { kindOfDifference, type Findings } from './findings.js';
-import { Suspects, type Fault } from './suspects.js';
+import { Suspects, type Fault, type Verdict } from './suspects.js';
 
 /** Checks the stored rows against a replay of the log, which is kept at exactly their checkpoints for each judgement. */
 export async function verifyRows(
@@ -38,22 +38,24 @@ export async function verifyRows(
       prepare: (reached: readonly Checkpoint[]) =>
         catchUp(runtime, projection, scratch.generation, (at) => reached[at]?.position ?? START, scratch.signal),
       judge: async (keys) => {
-        const faults = await judge(tables, replayed, keys);
+        const verdict = await judge(tables, replayed, keys);
         // Tables that were swept read as empty, which would condemn every row.
         await scratch.confirm();
-        return faults;
+        return verdict;
       },
     });
 
     for await (const expected of replayed.pages(EVERY_KEY)) {
-      const stored = await live.getMany(expected.map(({ key }) => key));
-      await suspects.add(expected.filter(({ value }, at) => !isSameData(value, stored[at])).map(({ key }) => key));
+      const keys = expected.map(({ key }) => key);
+      const areSame = await live.mapEach(keys, (stored, at) => isSameData(expected[at]?.value, stored));
+      await suspects.add(keys.filter((_, at) => !areSame[at]));
       await findings.pace();
     }
     await suspects.settle();
     for await (const stored of live.pages(EVERY_KEY)) {
-      const expected = await replayed.getMany(stored.map(({ key }) => key));
-      await suspects.add(stored.filter((_, at) => !expected[at]).map(({ key }) => key));
+      const keys = stored.map(({ key }) => key);
+      const areExpected = await replayed.mapEach(keys, Boolean);
+      await suspects.add(keys.filter((_, at) => !areExpected[at]));
       await findings.pace();
     }
     await suspects.settle();
@@ -64,9 +66,10 @@ async function judge(
   live: GenerationTables,
   replayed: TableReader<StoredRow>,
   keys: readonly string[],
-): Promise<Fault[]> {
-  const [allStored, allExpected] = await Promise.all([live.rows.getMany(keys), replayed.getMany(keys)]);
-  const faults = keys.map(async (key, at): Promise<Fault[]> => {
+): Promise<Verdict> {
+  const [allStored, allExpected] = await Promise.all([live.rows.getLeading(keys), replayed.getLeading(keys)]);
+  const judged = Math.min(allStored.length, allExpected.length);
+  const faults = keys.slice(0, judged).map(async (key, at): Promise<Fault[]> => {
     const [stored, expected] = [allStored[at], allExpected[at]];
     const value = expected ?? stored;
     if (!value || isSameData(expected, stored)) return [];
@@ -77,5 +80,5 @@ async function judge(
     // A row that the replay parks needs its parked events too, and only a rebuild brings those.
     return [{ kind, index: null, id, key, right: expected?.parked ? undefined : (expected ?? null) }];
   });
-  return (await Promise.all(faults)).flat();
+  return { judged, faults: (await Promise.all(faults)).flat() };
 }

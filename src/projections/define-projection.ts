@@ -1,3 +1,4 @@
+import { once } from '../async/once.js';
 import {
   aBoolean,
   aFunction,
@@ -10,11 +11,12 @@ import {
   optional,
   someNames,
 } from '../data/check-options.js';
+import { digestOfCode } from '../data/code-digest.js';
 import { listOf, type Frozen } from '../data/plain-data.js';
 import type { ObjectSchema, Output, Schema } from '../data/schema.js';
 import { IndexTableError } from '../errors.js';
 import type { EventOf, EventSchemas, EventType, RecordedEvent } from '../events/define-events.js';
-import { handlersOf, type Handler } from '../events/handlers.js';
+import { codeOf, handlersOf, type Handling } from '../events/handlers.js';
 import { limits } from '../limits.js';
 import { fingerprintsOf, type Fingerprints } from './fingerprint.js';
 import { defineIndex, type IndexDefinition, type IndexOptions, type KnownOptionsOnly } from './index-definition.js';
@@ -50,8 +52,6 @@ export interface ProjectionOptions<
   readonly onError?: 'halt' | 'park';
 }
 
-export type RowHandler = Handler<{ readonly id: string }>;
-
 /** A checked definition. Its type parameters serve `app.query` alone. */
 export interface Projection<Row = unknown, Indexes = unknown> extends Fingerprints {
   readonly name: string;
@@ -60,7 +60,9 @@ export interface Projection<Row = unknown, Indexes = unknown> extends Fingerprin
   readonly categories: readonly string[];
   readonly id: ((event: RecordedEvent) => unknown) | undefined;
   readonly row: Schema;
-  readonly handlers: ReadonlyMap<string, RowHandler>;
+  readonly handlers: ReadonlyMap<string, Handling<{ readonly id: string }>>;
+  /** Of the code that decides its rows. */
+  readonly digest: () => string;
   readonly indexes: ReadonlyMap<string, IndexDefinition>;
   readonly inline: boolean;
   readonly partitions: number;
@@ -106,6 +108,7 @@ export function defineProjection<
     events,
     row,
     handlers,
+    digest: once(() => digestOfCode(codeOf(handlers), options.id, row)),
     inline,
     partitions,
     onError,

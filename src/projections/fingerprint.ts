@@ -12,7 +12,7 @@ interface Fingerprinted {
   readonly name: string;
   readonly version: number;
   readonly categories: readonly string[];
-  readonly handlers: ReadonlyMap<string, unknown>;
+  readonly handlers: ReadonlyMap<string, { readonly type: string }>;
   readonly indexes: ReadonlyMap<string, IndexDefinition>;
   readonly partitions: number;
 }
@@ -25,7 +25,8 @@ export function fingerprintsOf({
   indexes,
   partitions,
 }: Fingerprinted): Fingerprints {
-  const rows = [name, version, categories.toSorted(), [...handlers.keys()].sort()];
+  const types = [...handlers].map(([stored, { type }]) => (stored === type ? type : [stored, type]));
+  const rows = [name, version, categories.toSorted(), types];
   const layouts = [...indexes.values()].map((index) => describe(index.layout)).sort();
   return {
     rowsFingerprint: digest(JSON.stringify(rows)),

@@ -1,8 +1,7 @@
 import { Freezer } from '../data/freeze.js';
-import { isRecord, kindOf, listOf, type Fields } from '../data/plain-data.js';
-import { parse, type Schema } from '../data/schema.js';
-import { IndexTableError, messageOf } from '../errors.js';
-import type { RecordedEvent } from '../events/define-events.js';
+import { listOf, type Fields } from '../data/plain-data.js';
+import { IndexTableError } from '../errors.js';
+import type { DeclaredType, RecordedEvent } from '../events/define-events.js';
 import { toId } from '../events/names.js';
 import { eventError, readEvent, streamIdOf } from '../events/read-event.js';
 import { limits } from '../limits.js';
@@ -10,12 +9,12 @@ import { STREAM_DELETED, type LogEvent } from '../log/event-log.js';
 import type { Projection } from './define-projection.js';
 import { countEntries } from './entries.js';
 import type { IndexLayout } from './index-definition.js';
+import { parseRow } from './parse-row.js';
 import type { RowState } from './row-state.js';
 
 /** A projection's two pure steps: which rows an event is for, and what it makes of each. */
 export class Fold {
   private readonly prefixes: readonly string[];
-  private readonly schemas: ReadonlyMap<string, Schema>;
   /** Events of one commit share it. A row that keeps it gets a copy. */
   private time = new Date(0);
 
@@ -23,7 +22,6 @@ export class Fold {
     readonly projection: Projection,
     private readonly indexes: readonly IndexLayout[],
   ) {
-    this.schemas = new Map(Object.entries(projection.events));
     this.prefixes = projection.categories.map((category) => `${category}-`).sort((a, b) => b.length - a.length);
   }
 
@@ -34,7 +32,7 @@ export class Fold {
     if (defaultId === undefined) return undefined;
     if (!handlers.has(event.type) && (event.type !== STREAM_DELETED || id)) return undefined;
     if (!id) return [defaultId];
-    const recorded = this.read(event);
+    const recorded = this.read(event, handlers.get(event.type));
     try {
       const ids = listOf(id(recorded) ?? undefined).map(toId);
       return ids.length > 1 ? [...new Set(ids)] : ids;
@@ -46,10 +44,10 @@ export class Fold {
   /** The state itself, if the event changes nothing. Throws `invalid-event` or `handler-failed`. */
   step(state: RowState, event: LogEvent, id: string): RowState {
     if (event.position <= state.position) return state;
-    const handler = this.projection.handlers.get(event.type);
-    const recorded = handler && this.read(event);
+    const handling = this.projection.handlers.get(event.type);
+    const recorded = handling && this.read(event, handling);
     try {
-      const result = handler && recorded ? handler(state.row, recorded, { id }) : null;
+      const result = handling && recorded ? handling.handle(state.row, recorded, { id }) : null;
       if (result === state.row) return state;
       const freezer = new Freezer();
       const row = result === null ? null : this.toRow(result, freezer);
@@ -66,27 +64,17 @@ export class Fold {
     return undefined;
   }
 
-  private read(event: LogEvent): RecordedEvent {
+  private read(event: LogEvent, declared: DeclaredType | undefined): RecordedEvent {
     const streamId =
       (this.prefixes.length > 0 ? this.defaultIdOf(event.stream) : undefined) ?? streamIdOf(event.stream);
     if (this.time.getTime() !== event.recordedAt) this.time = new Date(event.recordedAt);
-    return readEvent(event, this.schemas.get(event.type), streamId, this.time);
+    return readEvent(event, declared, streamId, this.time);
   }
 
   /** Most schemas give a new object, which needs no second copy. */
   private toRow(result: object, freezer: Freezer): Fields {
-    const row = this.parseRow(result);
+    const row = parseRow(this.projection.row, result);
     return (row === result ? freezer.copy(row) : freezer.adopt(row)) as Fields;
-  }
-
-  private parseRow(result: object): Record<string, unknown> {
-    try {
-      const row = parse(this.projection.row, result);
-      if (isRecord(row)) return row;
-      throw new TypeError(`it is ${kindOf(row)}, not a plain object`);
-    } catch (cause) {
-      throw new TypeError(`the row does not fit its schema: ${messageOf(cause)}`, { cause });
-    }
   }
 
   private checkSize(row: Fields, bytes: number): void {

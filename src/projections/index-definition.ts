@@ -1,6 +1,6 @@
 import { aBoolean, aName, checkNames, checkOptions, expectation, optional, someNames } from '../data/check-options.js';
-import { fieldNamesOf, isKeyType, jsonSchemaOf, typesOf, type KeyType } from '../data/json-schema.js';
-import { isList, isRecord, isScalar, listOf, type Scalar } from '../data/plain-data.js';
+import { fieldNamesOf, isKeyType, jsonSchemaOf, misfitOf, typesOf, type KeyType } from '../data/json-schema.js';
+import { fieldOf, isList, isRecord, isScalar, listOf, type Scalar } from '../data/plain-data.js';
 import type { Schema } from '../data/schema.js';
 import { IndexTableError } from '../errors.js';
 
@@ -59,6 +59,8 @@ export interface IndexDefinition {
   readonly layout: IndexLayout;
   readonly unique: boolean;
   readonly types: Readonly<Partial<Record<string, KeyType>>>;
+  /** For each field of the key and then the sort, the types that its values may have. */
+  readonly partTypes: readonly (readonly string[])[];
 }
 
 const anObjectOf = (isMet: (value: unknown) => boolean) => (value: unknown) =>
@@ -84,7 +86,17 @@ export function defineIndex(owner: string, name: string, options: IndexOptions, 
   const conditions = Object.keys(where)
     .sort()
     .map((field) => ({ field, value: where[field] ?? null }));
+  const root = jsonSchemaOf(row, 'output') ?? {};
+  const typesOfField = (field: string): readonly string[] => {
+    const described = typesOf(root, field);
+    return described.length > 0 && described.every(isKeyType) ? described : listOf(fieldOf(types, field));
+  };
+  for (const { field, value } of conditions) {
+    const misfit = misfitOf(field, typesOfField(field), value);
+    if (misfit) throw new IndexTableError('invalid-definition', `${owner}, where: ${misfit}`);
+  }
   return {
+    partTypes: [...key, ...sort].map(typesOfField),
     layout: { name, key, sort, where: conditions, copy: typeof copy === 'string' ? copy : copy.toSorted(), caseless },
     unique,
     types,

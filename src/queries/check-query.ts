@@ -1,6 +1,8 @@
 import { setMaxListeners } from 'node:events';
 import {
   anything,
+  aSignal,
+  aTimeout,
   aWholeNumber,
   checkOptions,
   expectation,
@@ -13,13 +15,9 @@ import { limits } from '../limits.js';
 import { isPosition } from '../log/position.js';
 import type { WaitOptions } from './query-types.js';
 
-const LONGEST_TIMER_MS = 2 ** 31 - 1;
-
-export const aSignal = optional(expectation('an AbortSignal', (value) => value instanceof AbortSignal));
-
 const waiting = {
   waitFor: optional(expectation(`a position or 'latest'`, (value) => value === 'latest' || isPosition(value))),
-  timeout: optional(aWholeNumber(0, LONGEST_TIMER_MS)),
+  timeout: aTimeout,
   signal: aSignal,
 };
 

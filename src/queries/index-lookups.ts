@@ -8,7 +8,7 @@ import type { IndexDefinition } from '../projections/index-definition.js';
 import { checkQuery, NO_OPTIONS } from './check-query.js';
 import { afterCursor } from './cursor.js';
 import type { Locator } from './locator.js';
-import { invalid, lookupRange, partsOfKey } from './lookup-range.js';
+import { checkTypes, invalid, lookupRange, partsOfKey } from './lookup-range.js';
 import type { Explained, Found, KeyCount, Page, QueryOptions, WaitOptions } from './query-types.js';
 import { readKeys } from './read-keys.js';
 import { readPage, toIds, toRows, type PageRequest } from './read-page.js';
@@ -33,6 +33,7 @@ export class IndexLookups {
     if (!unique) throw invalid(layout, '"get" needs "unique: true"; use "list"');
     if (parts.length < layout.key.length)
       throw invalid(layout, `"get" needs all ${layout.key.length} parts of the key`);
+    checkTypes(this.definition, parts, NO_OPTIONS);
     const range = lookupRange(layout, parts, NO_OPTIONS);
     return this.read(options, async (index, tables) => {
       // Sorting by an array field gives one row several entries under its key.
@@ -102,7 +103,9 @@ export class IndexLookups {
   private request(key: unknown, options: QueryOptions, layout = this.definition.layout): PageRequest {
     checkQuery('paged', options);
     const reverse = options.order === 'desc';
-    const range = lookupRange(layout, partsOfKey(layout, key), options);
+    const parts = partsOfKey(layout, key);
+    checkTypes(this.definition, parts, options);
+    const range = lookupRange(layout, parts, options);
     return { range: afterCursor(range, options.cursor, reverse), limit: options.limit ?? DEFAULT_LIMIT, reverse };
   }
 

@@ -1,6 +1,7 @@
+import { msSince } from '../async/moment.js';
 import { aborted } from '../errors.js';
 import type { GenerationTables } from '../generations/generation-tables.js';
-import { RECHECK_MS } from '../generations/lifetimes.js';
+import { TRUST_MS } from '../generations/lifetimes.js';
 import type { Projection } from '../projections/define-projection.js';
 import { Pointer, type Need } from './pointer.js';
 import type { WaitOptions } from './query-types.js';
@@ -33,7 +34,7 @@ export class Locator {
         (waitFor === undefined && pointer.trusted(need)) || (await waiter.wait(need, waitFor, options));
       const { readAt } = pointer;
       const result = await work(this.sources.catalog.tablesOf(generation));
-      if (Math.abs(Date.now() - readAt) < RECHECK_MS) return result;
+      if (readAt && msSince(readAt) < TRUST_MS) return result;
       if ((await pointer.refresh()).generations.some(({ number }) => number === generation.number)) return result;
     }
   }

@@ -1,10 +1,11 @@
+import { misfitOf } from '../data/json-schema.js';
 import { isList, isScalar, kindOf, type Scalar } from '../data/plain-data.js';
 import { IndexTableError } from '../errors.js';
 import { caseless } from '../keys/caseless.js';
 import { encodePart, encodePrefix, keepBytes, KEPT_KEY_BYTES, ORDERED_BYTES } from '../keys/key-codec.js';
 import { overlap, startingWith } from '../keys/key-range.js';
 import { encodeIndexPart } from '../projections/entries.js';
-import type { IndexLayout } from '../projections/index-definition.js';
+import type { IndexDefinition, IndexLayout } from '../projections/index-definition.js';
 import type { KeyRange } from '../store/store.js';
 import type { Bounds } from './query-types.js';
 
@@ -18,6 +19,23 @@ export function partsOfKey(index: IndexLayout, key: unknown): readonly Scalar[] 
     index,
     `a key is made of strings, numbers, booleans and dates, not ${kindOf(parts.find((part) => !isScalar(part)))}`,
   );
+}
+
+/** A value of another type than its field's sorts before or after every entry, so it would find none or all. */
+export function checkTypes(
+  { layout, partTypes }: IndexDefinition,
+  parts: readonly Scalar[],
+  { from, to, prefix }: Bounds,
+): void {
+  const check = (value: Scalar | undefined, at: number): void => {
+    const field = layout.key[at] ?? layout.sort[at - layout.key.length] ?? '';
+    const misfit = value !== undefined && misfitOf(field, partTypes[at] ?? [], value);
+    if (misfit) throw invalid(layout, misfit);
+  };
+  parts.forEach(check);
+  check(from, parts.length);
+  check(to, parts.length);
+  check(prefix, parts.length);
 }
 
 /** The entries under some leading parts of the key, within bounds on the next part. */

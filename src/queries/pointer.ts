@@ -1,3 +1,4 @@
+import { msSince, type Moment } from '../async/moment.js';
 import { isSameData } from '../data/plain-data.js';
 import type { Catalog } from '../generations/catalog.js';
 import { generationFor, type CatalogEntry, type Generation } from '../generations/generation.js';
@@ -21,14 +22,14 @@ export class Pointer {
   ) {}
 
   /** When the catalog was last read. */
-  get readAt(): number {
-    return this.catalog.lastSeen(this.projection.name)?.at ?? 0;
+  get readAt(): Moment | undefined {
+    return this.catalog.lastSeen(this.projection.name)?.at;
   }
 
   /** Nothing, unless a recent look at the catalog shows one. */
   trusted(need: Need): Generation | undefined {
     const sighting = this.catalog.lastSeen(this.projection.name);
-    const age = Math.abs(Date.now() - (sighting?.at ?? 0));
+    const age = sighting ? msSince(sighting.at) : Infinity;
     if (!sighting || age > TRUST_MS) return undefined;
     if (age > REFRESH_MS && !this.isRefreshing) {
       this.isRefreshing = true;

@@ -1,7 +1,8 @@
-import { fieldOf } from '../data/plain-data.js';
+import { thaw } from '../data/freeze.js';
 import type { EventSchemas, RecordedEvent } from '../events/define-events.js';
 import { isInternal } from '../events/names.js';
 import { readEvent, streamIdOf } from '../events/read-event.js';
+import { declarationsOf } from '../events/readers-of.js';
 import type { EventLog } from '../log/event-log.js';
 
 /** A stream's events. Those of a type that one of `readers` knows are checked and upcast; the others are as stored. */
@@ -13,9 +14,10 @@ export async function* readStream(
   for await (const events of log.readStream(stream)) {
     for (const event of events) {
       if (isInternal(event.type)) continue;
-      const schema = readers.map((schemas) => fieldOf(schemas, event.type)).find(Boolean);
+      const [declared] = declarationsOf(readers, event.type);
       // The log may share its events with the workers, and the caller is free to change these.
-      yield readEvent(structuredClone(event), schema, streamIdOf(stream));
+      const recorded = readEvent(event, declared, streamIdOf(stream));
+      yield { ...recorded, data: declared ? recorded.data : thaw(recorded.data), metadata: thaw(recorded.metadata) };
     }
   }
 }

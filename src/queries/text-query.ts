@@ -1,4 +1,5 @@
 import { unknownName } from '../data/check-options.js';
+import { DATE_FORMS, parseDate } from '../data/dates.js';
 import { jsonSchemaOf, keyTypeOf, type KeyType } from '../data/json-schema.js';
 import { fieldOf, type Scalar } from '../data/plain-data.js';
 import { IndexTableError } from '../errors.js';
@@ -28,7 +29,8 @@ export interface IndexPart {
 
 const NUMBER = /^[+-]?(\d+(\.\d*)?|\.\d+)(e[+-]?\d+)?$/i;
 const INTEGER = /^[+-]?\d+$/;
-const DATE = /^((?:\d{4}|[+-]\d{6})-\d\d-\d\d)(T\d\d:\d\d(:\d\d(\.\d{1,3}0*)?)?(Z|[+-]\d\d:\d\d))?$/;
+/** No date holds a fraction of a millisecond, so such a key would find another. */
+const TOO_FINE = /\.\d{3}0*[1-9]/;
 
 const readers: Record<KeyType, { readonly expected: string; read(text: string): Scalar | undefined }> = {
   string: { expected: 'text', read: (text) => text },
@@ -37,7 +39,7 @@ const readers: Record<KeyType, { readonly expected: string; read(text: string): 
     expected: 'true or false',
     read: (text) => (text === 'true' ? true : text === 'false' ? false : undefined),
   },
-  date: { expected: 'a date such as 2024-05-31, or a time with its zone such as 2024-05-31T09:30:00Z', read: readDate },
+  date: { expected: DATE_FORMS, read: (text) => (TOO_FINE.test(text) ? undefined : parseDate(text)) },
 };
 
 const knownParts = new WeakMap<IndexDefinition, readonly IndexPart[]>();
@@ -109,12 +111,4 @@ function readNumber(text: string): number | undefined {
   if (!Number.isFinite(number)) return undefined;
   const isRounded = INTEGER.test(text) && BigInt(text) !== BigInt(number) && text !== String(number);
   return isRounded ? undefined : number;
-}
-
-/** `Date` alone would take 30 February for a day in March, and a time without a zone for this machine's. */
-function readDate(text: string): Date | undefined {
-  const day = DATE.exec(text)?.[1];
-  const date = new Date(text);
-  if (day === undefined || Number.isNaN(date.getTime())) return undefined;
-  return (new Date(day).toJSON() as string | null)?.startsWith(day) ? date : undefined;
 }

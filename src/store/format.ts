@@ -8,3 +8,7 @@ export function refuseNewerFormat(recorded: unknown, description: string): void 
     `${description} holds data in format ${String(recorded)}, but this version of indextable reads formats up to ${FORMAT_VERSION}. Upgrade indextable.`,
   );
 }
+
+export function noSuchStore(description: string): IndexTableError {
+  return new IndexTableError('invalid-setup', `There is no store yet (${description}). Is its name right?`);
+}

@@ -87,6 +87,8 @@ export interface Store {
 
   /** One answer per key, in order. Keys may repeat. */
   get(table: Table, keys: readonly string[]): Promise<(Fields | undefined)[]>;
+  /** Like `get`, but only for as many of the first keys as come to about 16 MiB: at least one. */
+  getLeading(table: Table, keys: readonly string[]): Promise<(Fields | undefined)[]>;
   /** One answer per scan, in order, in as few round trips as the store can manage. Scans may overlap. */
   scan(table: Table, scans: readonly Scan[]): Promise<Scanned[]>;
   count(table: Table, range: KeyRange): Promise<number>;
@@ -127,4 +129,6 @@ export interface Store {
 export interface StoreOptions {
   /** A UUID. It tags this process's transactions, for `evict`. */
   readonly processId: string;
+  /** `false` refuses a store that does not exist, and leaves no trace of one. */
+  readonly create?: boolean;
 }

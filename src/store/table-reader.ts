@@ -28,6 +28,25 @@ export class TableReader<Value extends Fields> {
     return keys.length === 0 ? Promise.resolve([]) : this.gets.load(keys);
   }
 
+  /** The values of at least the first key, and of as many more as fit in a bounded amount of memory. */
+  getLeading(keys: readonly string[]): Promise<(Value | undefined)[]> {
+    return this.store.getLeading(this.table, keys) as Promise<(Value | undefined)[]>;
+  }
+
+  /** Hands each key's value to `use` and keeps only its result, so that large values are never all in memory. */
+  async mapEach<Result>(
+    keys: readonly string[],
+    use: (value: Value | undefined, at: number) => Result,
+  ): Promise<Result[]> {
+    const results: Result[] = [];
+    for (let count = keys.length; results.length < keys.length;) {
+      const values = await this.getLeading(keys.slice(results.length, results.length + count));
+      for (const value of values) results.push(use(value, results.length));
+      count = Math.ceil(values.length * 1.25);
+    }
+    return results;
+  }
+
   scan(range: KeyRange, limit: number, reverse = false): Promise<Scanned<Value>> {
     return this.scans.load({ from: range.from, to: range.to, limit, reverse });
   }

@@ -5,6 +5,7 @@ import { fieldOf, type Scalar } from '../data/plain-data.js';
 import type { PortableEvent } from '../maintenance/transfer/portable-event.js';
 import type { Projection } from '../projections/define-projection.js';
 import type { TableQueries } from '../queries/query-types.js';
+import { asStored } from './as-stored.js';
 import { createTestApp } from './test-app.js';
 
 export interface ProjectionScenario<Row, Indexes> {
@@ -46,8 +47,12 @@ async function withTable(
 ): Promise<void> {
   const app = await createTestApp(defineApp({ projections: [projection] }));
   try {
-    await app.import(events);
-    await check(app.query(projection));
+    await app.import(events.map((event, at) => asStored(`Event ${at + 1}`, projection.events, event)));
+    const table = app.query(projection);
+    await table.scan(PATIENTLY)[Symbol.asyncIterator]().next();
+    // Its row would show as it was before, and the test might pass on that.
+    for await (const { error } of app.parked(projection).list()) assert.fail(`An event was parked. ${error}`);
+    await check(table);
   } finally {
     await app.close();
   }

@@ -5,14 +5,21 @@ import type { Member, View } from './member.js';
 // Every process works this out from the same view, and so they agree without talking.
 
 /** The process that should work on a partition. */
-export function assigneeOf(view: View, { generation, index }: Partition): string | undefined {
+export function assigneeOf(view: View, { generation, index, key }: Partition): string | undefined {
   const entry = view.catalog.get(generation.projection);
   if (!entry || entry.paused || isHeld(view, generation)) return undefined;
-  const able = workersAmong(view.alive, ({ projections }) =>
-    projections.some((each) => each.name === entry.name && generationFor(entry, each)?.number === generation.number),
-  );
+  const untried = untriedWorkers(view, generation, view.checkpoints.get(key)?.failedIn ?? []);
+  const able = untried.length > 0 ? untried : untriedWorkers(view, generation, []);
   const offset = [...view.catalog.keys()].indexOf(entry.name);
   return able[(offset + index) % able.length]?.id;
+}
+
+/** The workers that keep a generation current, but for those that have failed on it. */
+export function untriedWorkers(view: View, generation: Generation, failedIn: readonly string[]): Member[] {
+  const entry = view.catalog.get(generation.projection);
+  const runsIt = ({ projections }: Member): boolean =>
+    projections.some((each) => each.name === entry?.name && generationFor(entry, each)?.number === generation.number);
+  return workersAmong(view.alive, (member) => runsIt(member) && !failedIn.includes(member.id));
 }
 
 export function isHeld(view: View, generation: Generation): boolean {

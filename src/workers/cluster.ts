@@ -1,6 +1,7 @@
 import { randomUUID } from 'node:crypto';
 import { exhaustMap, filter, interval, merge, mergeMap, Subject, Subscription } from 'rxjs';
 import type { Report } from '../activity.js';
+import { thisMoment } from '../async/moment.js';
 import { sharedCall } from '../async/shared-call.js';
 import type { Fields } from '../data/plain-data.js';
 import { messageOf } from '../errors.js';
@@ -50,6 +51,10 @@ export class Cluster {
     return this.heartbeat.now();
   }
 
+  silenceOf(member: Member): number {
+    return this.heartbeat.silenceOf(member);
+  }
+
   /** Starts the heartbeat. A process must join before it opens a transaction; one that only reads never has to. */
   join(): Promise<void> {
     return (this.joining ??= this.start().catch((error: unknown) => {
@@ -80,7 +85,7 @@ export class Cluster {
 
   readonly refresh = sharedCall(async (): Promise<View> => {
     await this.heartbeat.checkClock();
-    const at = Date.now();
+    const at = thisMoment();
     const items = await this.control.all(EVERY_KEY);
     const within = <Value>({ from }: KeyRange): Item<Value>[] =>
       items.filter(({ key }) => key.startsWith(from)) as Item<Value>[];
@@ -130,7 +135,7 @@ export class Cluster {
 
   private async evict(silent: readonly Member[]): Promise<void> {
     const outcomes = await Promise.all(silent.map(({ id }) => this.store.evict(id)));
-    const deletes = silent.filter(({ beatAt }) => this.now() - beatAt > FORGET_MS).map(({ id }) => memberKey(id));
+    const deletes = silent.filter((member) => this.silenceOf(member) > FORGET_MS).map(({ id }) => memberKey(id));
     if (deletes.length > 0) await this.store.commit({ writes: [{ table: CONTROL, deletes }] });
     if (outcomes.includes('not-permitted')) {
       throw new Error('A process died and this user may not end its transactions, so writes may wait for a minute');

@@ -17,7 +17,7 @@ export class Draft {
   readonly causes = new Causes();
   last: LogEvent | undefined;
   events = 0;
-  /** At most what the writes come to. */
+  /** At most what the writes come to, and the old rows that are kept to work them out. */
   bytes = 0;
   private documents = 0;
 
@@ -31,7 +31,10 @@ export class Draft {
   change(id: string, before: RowState, after: RowState): void {
     const change = this.rows.get(id);
     if (change) this.weigh(change.after, -1);
-    else if (before.row) this.documents += this.fold.weigh(before.row, 0).entries;
+    else if (before.row) {
+      this.documents += this.fold.weigh(before.row, 0).entries;
+      this.bytes += before.bytes;
+    }
     this.weigh(after, 1);
     if (change) change.after = after;
     else this.rows.set(id, { before, after });

@@ -1,3 +1,4 @@
+import { LRUCache } from 'lru-cache';
 import { sharedCall } from '../async/shared-call.js';
 import { CONTROL } from '../generations/shared-tables.js';
 import { encodeKey } from '../keys/key-codec.js';
@@ -23,6 +24,8 @@ export class Heartbeat {
   private clock = { offset: Date.now() - performance.now(), checkedAt: -Infinity };
   private lastBeatAt: number | undefined;
   private doubtUntil = 0;
+  /** By process: its last beat that we saw, and by our own steady clock when it was made and when we last looked. */
+  private readonly heard = new LRUCache<string, { beatAt: number; madeAt: number; lookedAt: number }>({ max: 10_000 });
 
   constructor(
     private readonly store: Store,
@@ -35,8 +38,16 @@ export class Heartbeat {
 
   /** After an outage every heartbeat looks old, so a process that fell silent itself gives the others time. */
   isAlive(member: Member): boolean {
-    const silence = this.now() - member.beatAt;
-    return silence < LEASE_MS || this.wasSilent() || performance.now() < this.doubtUntil;
+    return this.silenceOf(member) < LEASE_MS || this.wasSilent() || performance.now() < this.doubtUntil;
+  }
+
+  /** The store's clock may be set, so a beat counts as no later than when we first saw it, nor earlier than the look before. */
+  silenceOf({ id, beatAt }: Member): number {
+    const [last, now] = [this.heard.get(id), performance.now()];
+    const claimed = now - Math.max(this.now() - beatAt, 0);
+    const madeAt = last?.beatAt === beatAt ? last.madeAt : Math.max(claimed, last?.lookedAt ?? -Infinity);
+    this.heard.set(id, { beatAt, madeAt, lookedAt: now });
+    return now - madeAt;
   }
 
   readonly beat = sharedCall(async (): Promise<void> => {

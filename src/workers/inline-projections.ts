@@ -1,7 +1,8 @@
+import { Alarm } from '../async/alarm.js';
 import { allFinished } from '../async/all-finished.js';
 import { IndexTableError } from '../errors.js';
-import { partitionsOf, type Partition } from '../generations/checkpoints.js';
-import { generationFor } from '../generations/generation.js';
+import { partitionsOf, type Checkpoint, type Partition } from '../generations/checkpoints.js';
+import { generationFor, type Generation } from '../generations/generation.js';
 import type { PageRider } from '../log/built-in/page-rider.js';
 import type { LogEvent } from '../log/event-log.js';
 import { isLasting } from '../generations/failure.js';
@@ -14,6 +15,7 @@ import type { Runtime } from './runtime.js';
 
 /** A writer closes a gap this small itself. Otherwise a busy log could keep a worker just behind for ever. */
 const LARGEST_GAP = 5_000;
+const HOLD_PATIENCE_MS = 20_000;
 
 /** Folds inline projections for the log's writer. A partition that it must leave out is caught up by a worker. */
 export class InlineProjections implements PageRider {
@@ -28,15 +30,17 @@ export class InlineProjections implements PageRider {
 
   async prepare(after: Position, events: readonly LogEvent[], canSplit: boolean): Promise<Batch> {
     const [projectors, staged] = [new Map<string, Projector>(), new Map<Projector, Staged>()];
-    const stage = async ([projection, partition]: [Projection, Partition]): Promise<void> => {
-      const projector = await this.projectorAt(after, projection, partition);
+    const stage = async (projection: Projection, [partition, checkpoint]: [Partition, Checkpoint]): Promise<void> => {
+      const projector = await this.projectorAt(projection, partition, checkpoint);
       if (!projector) return;
       projectors.set(partition.key, projector);
       if (!(await this.closeGap(projector, after))) return;
       if (await foldAll(projector, events)) staged.set(projector, projector.stage());
       else if (canSplit) throw new IndexTableError('too-large', 'The page changes more than one batch can hold');
     };
-    await allFinished(this.partitions().map(stage)).finally(() => (this.projectors = projectors));
+    const stageAll = async (projection: Projection): Promise<void> =>
+      allFinished((await this.checkpointsOf(projection, after)).map((each) => stage(projection, each)));
+    await allFinished(this.projections.map(stageAll)).finally(() => (this.projectors = projectors));
     [this.staged, this.mayBeStale] = [staged, false];
     const parts = [...staged.values()];
     return { guards: parts.map(({ guard }) => guard), writes: parts.flatMap(({ writes }) => writes) };
@@ -50,26 +54,51 @@ export class InlineProjections implements PageRider {
     this.staged.clear();
   }
 
-  private partitions(): [Projection, Partition][] {
-    const { catalog, cluster } = this.runtime;
-    return this.projections.flatMap((projection) => {
-      const entry = catalog.lastSeen(projection.name)?.entry;
+  /** Those of the generation that serves. Skipping one that is held or just replaced would let any command through. */
+  private async checkpointsOf(projection: Projection, after: Position): Promise<[Partition, Checkpoint][]> {
+    const { catalog, checkpoints, cluster } = this.runtime;
+    const checkpointOf = async (partition: Partition): Promise<[Partition, Checkpoint | undefined]> => {
+      const known = this.projectors.get(partition.key)?.checkpoint;
+      return [partition, known?.position === after && !this.mayBeStale ? known : await checkpoints.read(partition)];
+    };
+    const isOpen = (pair: [Partition, Checkpoint | undefined]): pair is [Partition, Checkpoint] =>
+      pair[1]?.retired === false;
+    let entry = catalog.lastSeen(projection.name)?.entry;
+    for (let replaced: number | undefined; ; entry = await catalog.read(projection.name)) {
       const generation = entry && generationFor(entry, projection);
-      if (!generation || isHeld(cluster.view, generation)) return [];
-      return partitionsOf(generation).map((partition): [Projection, Partition] => [projection, partition]);
-    });
+      if (!generation || generation.number === replaced) return [];
+      if (isHeld(cluster.view, generation)) {
+        await this.untilReleased(generation);
+        this.mayBeStale = true;
+        continue;
+      }
+      const pairs = await Promise.all(partitionsOf(generation).map(checkpointOf));
+      if (pairs.every(isOpen)) return pairs;
+      replaced = generation.number;
+    }
+  }
+
+  private async untilReleased(generation: Generation): Promise<void> {
+    const { cluster } = this.runtime;
+    const alarm = new Alarm(cluster.views);
+    const deadline = performance.now() + HOLD_PATIENCE_MS;
+    while (isHeld(cluster.view, generation) && performance.now() < deadline) {
+      await alarm.sleep(deadline - performance.now());
+    }
+    alarm.stop();
+    if (!isHeld(cluster.view, generation)) return;
+    const message = `Inline projection "${generation.projection}" stands still for a rebuild or a repair`;
+    throw new IndexTableError('unavailable', message, { details: { projection: generation.projection } });
   }
 
   private async projectorAt(
-    after: Position,
     projection: Projection,
     partition: Partition,
+    checkpoint: Checkpoint,
   ): Promise<Projector | undefined> {
-    const { checkpoints, log } = this.runtime;
+    const { log } = this.runtime;
     const known = this.projectors.get(partition.key);
-    const isCurrent = known?.checkpoint.position === after && !this.mayBeStale;
-    const checkpoint = isCurrent ? known.checkpoint : await checkpoints.read(partition);
-    if (!checkpoint || checkpoint.retired || checkpoint.halted) return undefined;
+    if (checkpoint.halted) return undefined;
     if (!known && !(await log.contains(checkpoint))) return undefined;
     // Someone else's lease may have brought new discards, which only a new projector reads.
     if (known?.checkpoint.epoch !== checkpoint.epoch)

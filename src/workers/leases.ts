@@ -24,7 +24,11 @@ export class Leases {
   constructor(private readonly runtime: Runtime) {}
 
   /** Waits for the owner to let go, but not for one that is dead or stuck. Nothing, if the generation is gone. */
-  async acquire(partition: Partition, signal?: AbortSignal): Promise<Checkpoint | undefined> {
+  async acquire(
+    partition: Partition,
+    signal?: AbortSignal,
+    changesTo?: (current: Checkpoint) => Partial<Checkpoint>,
+  ): Promise<Checkpoint | undefined> {
     const { cluster, checkpoints, store } = this.runtime;
     const alarm = new Alarm(cluster.views, signal);
     const patienceEnds = performance.now() + LEASE_MS;
@@ -38,7 +42,8 @@ export class Leases {
           if (isAlive && performance.now() < patienceEnds) continue;
           await store.evict(current.owner);
         }
-        const taken = await checkpoints.commit(guardOf(current, { owner: cluster.id, epoch: current.epoch + 1 }));
+        const lease = { ...changesTo?.(current), owner: cluster.id, epoch: current.epoch + 1 };
+        const taken = await checkpoints.commit(guardOf(current, lease));
         if (taken) return taken;
       }
     } finally {

@@ -18,7 +18,7 @@ export type Member = {
   readonly beatAt: number;
   /** A `standby` works only on what no `worker` can. */
   readonly role: 'worker' | 'standby' | 'none';
-  readonly projections: readonly (Fingerprints & { readonly name: string })[];
+  readonly projections: readonly (Fingerprints & { readonly name: string; readonly code?: string })[];
   /** The generations that it wants every worker to let go of. */
   readonly holds: readonly string[];
   readonly builds: readonly BuildProgress[];

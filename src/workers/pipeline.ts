@@ -1,6 +1,5 @@
 import { Deadline } from '../async/deadline.js';
 import type { Checkpoint, Partition } from '../generations/checkpoints.js';
-import { isLasting, toFailure } from '../generations/failure.js';
 import { START } from '../log/position.js';
 import type { Projection } from '../projections/define-projection.js';
 import type { Arrival } from './feed.js';
@@ -47,13 +46,12 @@ export class Pipeline {
       this.planCommit();
     });
     try {
-      await this.foldAll(AbortSignal.any([this.job.signal, this.broken.signal])).finally(() => waits.unsubscribe());
-    } catch (error) {
+      await this.foldAll(AbortSignal.any([this.job.signal, this.broken.signal]));
+    } finally {
+      waits.unsubscribe();
+      // Also after an event has failed, so that the checkpoint stands just before it.
       await this.drain();
-      if (isLasting(error)) await this.write({ halted: toFailure(error) });
-      throw error;
     }
-    await this.drain();
   }
 
   private async foldAll(signal: AbortSignal): Promise<void> {
@@ -96,9 +94,9 @@ export class Pipeline {
     this.broken.signal.throwIfAborted();
   }
 
-  private async write(changes?: Partial<Checkpoint>): Promise<void> {
+  private async write(): Promise<void> {
     const startedAt = performance.now();
-    const { guard, writes, events, causes } = this.projector.stage(changes);
+    const { guard, writes, events, causes } = this.projector.stage();
     const checkpoint = await causes.traceBatch(this.job.projection.name, events, () =>
       this.runtime.checkpoints.commit(guard, writes),
     );

@@ -1,4 +1,11 @@
-import { guardOf, type Checkpoint, type CheckpointGuard, type Partition } from '../generations/checkpoints.js';
+import {
+  guardOf,
+  writtenBy,
+  type Checkpoint,
+  type CheckpointGuard,
+  type Partition,
+} from '../generations/checkpoints.js';
+import { isLasting } from '../generations/failure.js';
 import type { GenerationTables } from '../generations/generation-tables.js';
 import type { NoteChanges } from '../generations/notes.js';
 import { bucketOf } from '../keys/bucket.js';
@@ -14,6 +21,7 @@ import type { Runtime } from './runtime.js';
 import { Stepper } from './stepper.js';
 
 const NO_IDS: readonly string[] = [];
+const SCALE_RECOVERY = 1.01;
 
 export interface Staged {
   readonly guard: CheckpointGuard;
@@ -27,8 +35,8 @@ export interface Staged {
  * once that is committed. The next draft can grow meanwhile.
  */
 export class Projector {
-  /** The share of the usual batch size to use. It halves whenever the store finds a batch too large. */
-  scale = 1;
+  /** The share of the usual batch size to use. It shrinks whenever the store finds a batch too large. */
+  private scale = 1;
   private readonly tables: GenerationTables;
   private readonly cache: RowCache;
   private draft: Draft;
@@ -81,9 +89,10 @@ export class Projector {
     const { reached } = this;
     while (from < events.length && (events[from] as LogEvent).position <= reached) from++;
     const routed = this.route(events.slice(from, from + this.cache.eventsPerFetch));
-    const states = await this.fetch(routed.flatMap(({ ids }) => ids));
+    const wanted = routed.flatMap(({ ids }) => ids);
+    const states = await this.fetch(wanted, routed[0]?.ids.length);
     for (const { event, ids } of routed) {
-      if (this.isFull) break;
+      if (this.isFull || !ids.every((id) => states.has(id))) break;
       this.apply(event, ids, states);
       this.draft.last = event;
       this.draft.events++;
@@ -104,11 +113,39 @@ export class Projector {
     return !state.parked;
   }
 
-  stage(changes?: Partial<Checkpoint>): Staged {
+  /** Of some rows and an event for each, those in this partition whose event would now fold. It changes nothing. */
+  async rowsThatTake(events: ReadonlyMap<string, LogEvent>): Promise<string[]> {
+    const taking: string[] = [];
+    for (let ids = [...events.keys()].filter((id) => this.isOurs(id)); ids.length > 0;) {
+      const states = await this.fetch(ids, 1);
+      for (const [id, state] of states) {
+        try {
+          this.stepper.fold.step(state, events.get(id) as LogEvent, id);
+          taking.push(id);
+        } catch (error) {
+          if (!isLasting(error)) throw error;
+        }
+      }
+      ids = ids.filter((id) => !states.has(id));
+    }
+    return taking;
+  }
+
+  /** After the store has refused the staged batch as too large. Gives its event, if it had only one. */
+  shrinkBatches(): LogEvent | undefined {
+    const { staged } = this;
+    this.scale = Math.min(this.scale, staged?.fullness(this.runtime.tuning.batchEvents) ?? 1) / 2;
+    return staged?.events === 1 ? staged.last : undefined;
+  }
+
+  stage(): Staged {
     const { draft } = this;
     [this.staged, this.draft] = [draft, new Draft(this.stepper.fold)];
     const moved = draft.last && { position: draft.last.position, id: draft.last.id, movedAt: Date.now() };
-    const guard = guardOf(this.checkpoint, { ...moved, ...changes });
+    const guard = guardOf(this.checkpoint, {
+      ...moved,
+      ...writtenBy(this.stepper.fold.projection.digest(), this.checkpoint),
+    });
     return { guard, writes: draft.toWrites(this.tables), events: draft.events, causes: draft.causes };
   }
 
@@ -116,6 +153,7 @@ export class Projector {
     for (const [id, { after }] of this.staged?.rows ?? []) this.cache.set(id, after);
     if (this.staged) this.stepper.settle(this.staged.notes, true);
     [this.checkpoint, this.staged] = [checkpoint, undefined];
+    this.scale = Math.min(this.scale * SCALE_RECOVERY, 1);
   }
 
   /** Forgets all that is not committed, and the cache too if someone else has written. */
@@ -127,13 +165,12 @@ export class Projector {
 
   /** Stops short of an event whose rows cannot be told, and throws for it only when it comes first. */
   private route(events: readonly LogEvent[]): { event: LogEvent; ids: readonly string[] }[] {
-    const { generation, index } = this.partition;
-    const isOurs = (id: string): boolean => bucketOf(id, generation.partitions) === index;
+    const isWhole = this.partition.generation.partitions === 1;
     const routed = [];
     for (const event of events) {
       try {
         const ids = this.stepper.fold.idsOf(event) ?? NO_IDS;
-        routed.push({ event, ids: generation.partitions === 1 ? ids : ids.filter(isOurs) });
+        routed.push({ event, ids: isWhole ? ids : ids.filter((id) => this.isOurs(id)) });
       } catch (error) {
         if (routed.length === 0) throw error;
         break;
@@ -142,8 +179,12 @@ export class Projector {
     return routed;
   }
 
-  private fetch(ids: readonly string[]): Promise<Map<string, RowState>> {
-    return this.cache.fetch(ids, (id) => (this.draft.rows.get(id) ?? this.staged?.rows.get(id))?.after);
+  private isOurs(id: string): boolean {
+    return bucketOf(id, this.partition.generation.partitions) === this.partition.index;
+  }
+
+  private fetch(ids: readonly string[], needed?: number): Promise<Map<string, RowState>> {
+    return this.cache.fetch(ids, (id) => (this.draft.rows.get(id) ?? this.staged?.rows.get(id))?.after, needed);
   }
 
   /** An event changes all of its rows or, by throwing, none. */

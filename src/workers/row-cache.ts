@@ -3,12 +3,12 @@ import { encodeText } from '../keys/key-codec.js';
 import { ABSENT, memoryOf, toRowState, type RowState, type StoredRow } from '../projections/row-state.js';
 import type { TableReader } from '../store/table-reader.js';
 
-const FETCH = { least: 64, most: 8_192, bytes: 16 * 1024 * 1024 };
+const FETCH = { least: 16, first: 64, most: 8_192, bytes: 4 * 1024 * 1024 };
 
 /** A partition's committed rows, of which the recently used stay in memory. */
 export class RowCache {
-  /** For how many events to fetch rows at a time: as many as the rows' size allows. */
-  eventsPerFetch = FETCH.least;
+  /** For how many events to fetch rows at a time. It is a guess from the last fetch, which spares wasted reads. */
+  eventsPerFetch = FETCH.first;
   private readonly states: LRUCache<string, RowState>;
 
   constructor(
@@ -18,29 +18,41 @@ export class RowCache {
     this.states = new LRUCache({ maxSize: bytes, sizeCalculation: memoryOf });
   }
 
-  /** The state of each id: the uncommitted one if there is any, and otherwise the cache's or the store's. */
+  /**
+   * The state of each id: the uncommitted one if there is any, and otherwise the cache's or the store's.
+   * Where the rows are too large to hold at once, ids after the first `needed` may be left out.
+   */
   async fetch(
     ids: readonly string[],
     uncommitted: (id: string) => RowState | undefined,
+    needed = ids.length,
   ): Promise<Map<string, RowState>> {
     const states = new Map<string, RowState>();
-    const missing: string[] = [];
-    for (const id of ids) {
-      if (states.has(id)) continue;
+    let missing: string[] = [];
+    let neededMissing = 0;
+    ids.forEach((id, at) => {
+      if (states.has(id)) return;
       const known = uncommitted(id) ?? this.states.get(id);
       states.set(id, known ?? ABSENT);
-      if (!known) missing.push(id);
-    }
-    const stored = await this.rows.getMany(missing.map(encodeText));
-    let bytes = 1;
-    missing.forEach((id, at) => {
-      if (!stored[at]) return;
-      const state = toRowState(stored[at]);
-      states.set(id, state);
-      this.states.set(id, state);
-      bytes += state.bytes;
+      if (!known && missing.push(id) && at < needed) neededMissing++;
     });
-    const fitting = Math.floor((this.eventsPerFetch * FETCH.bytes) / bytes);
+
+    let [bytes, fetched] = [1, 0];
+    while (missing.length > 0 && (fetched === 0 || fetched < neededMissing)) {
+      const stored = await this.rows.getLeading(missing.map(encodeText));
+      stored.forEach((value, at) => {
+        if (!value) return;
+        const [id, state] = [missing[at] as string, toRowState(value)];
+        states.set(id, state);
+        this.states.set(id, state);
+        bytes += state.bytes;
+      });
+      fetched += stored.length;
+      missing = missing.slice(stored.length);
+    }
+    for (const id of missing) states.delete(id);
+
+    const fitting = Math.floor(((missing.length > 0 ? fetched : this.eventsPerFetch) * FETCH.bytes) / bytes);
     this.eventsPerFetch = Math.max(FETCH.least, Math.min(fitting, this.eventsPerFetch * 4, FETCH.most));
     return states;
   }

@@ -1,10 +1,11 @@
 import { Discards } from '../generations/discards.js';
 import { isLasting, toFailure } from '../generations/failure.js';
 import type { Generation } from '../generations/generation.js';
-import { packEvent, parkedKey, type NoteChanges, type WitnessNote } from '../generations/notes.js';
+import { parkedKey, type NoteChanges, type WitnessNote } from '../generations/notes.js';
 import { encodeKey } from '../keys/key-codec.js';
 import { under } from '../keys/key-range.js';
 import type { LogEvent } from '../log/event-log.js';
+import { packEvent } from '../log/pack-event.js';
 import type { Projection } from '../projections/define-projection.js';
 import { Fold } from '../projections/fold.js';
 import type { RowState } from '../projections/row-state.js';

@@ -43,14 +43,14 @@ describe('import', () => {
     const result = await cli(['import'], { stdin: Buffer.concat([Buffer.from(`${lines}\n`), Buffer.from(bad)]) });
     expect(result).toMatchObject({ exitCode: 2, stderr: expect.stringMatching(message) });
     expect(result.stderr).toContain('Line 4:');
-    expect(await cli.text(['export'])).toBe('');
+    expect(readdirSync(cli.store)).toEqual([]);
   });
 
   test('writes nothing either when the bad line comes many batches in', async () => {
     const cli = cliOn(SHOP);
     const stdin = `${withData(`"${'x'.repeat(500_000)}"`).repeat(10)}{`;
     expect((await cli(['import'], { stdin })).stderr).toContain('Line 11:');
-    expect(await cli.text(['export'])).toBe('');
+    expect(readdirSync(cli.store)).toEqual([]);
   });
 
   test('keeps the numbers that JSON.parse keeps, and long digits in text', async () => {
@@ -114,7 +114,11 @@ describe('export', () => {
     expect(await cli(['export', file])).toMatchObject({ exitCode: 2 });
     expect(await cli(['export', file, '--force'], { signal: AbortSignal.abort() })).toMatchObject({ exitCode: 130 });
     expect([readFileSync(file, 'utf8'), readdirSync(dirname(file))]).toEqual(['precious', ['log.jsonl']]);
-    expect(await cli.json(['export', file, '--force'])).toEqual({ count: 500, file });
+    expect(await cli.json(['export', file, '--force'])).toEqual({
+      count: 500,
+      file,
+      leftOut: { deleted: 0, binary: 0, keys: 0 },
+    });
     expect(fromLines(readFileSync(file, 'utf8'))).toMatchObject(manyUsers(500));
   });
 

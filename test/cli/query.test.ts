@@ -63,7 +63,10 @@ test('it builds only the projection that it reads, and --all gives every page', 
   await cli.load(manyUsers(1_200));
   expect(fromLines(await cli.text(['query', 'users', 'byCity', 'London', '--all', '--json']))).toHaveLength(1_200);
   expect(fromLines(await cli.text(['query', 'users', '--all', '--json']))).toHaveLength(1_200);
-  expect((await cli.json(['status'])).projections).toMatchObject([{ state: 'live' }, { state: 'not-built' }]);
+  expect(JSON.parse((await cli(['status', '--json'])).stdout)).toMatchObject({
+    problems: ['Projection "orders" is not built, and no worker runs it'],
+    projections: [{ state: 'live' }, { state: 'not-built' }],
+  });
 });
 
 test('a first build may take longer than a query usually waits, and shows its progress', async () => {

@@ -25,6 +25,7 @@ test.each([
 
 test('the environment names the config and the store, and an option wins', async () => {
   const [fromEnvironment, fromOption] = [embedded.fresh(), embedded.fresh()];
+  for (const store of [fromEnvironment, fromOption]) await cliOn(SHOP, { store }).load([]);
   vi.stubEnv('INDEXTABLE_CONFIG', SHOP).stubEnv('INDEXTABLE_STORE', fromEnvironment).stubEnv('INDEXTABLE_LOG', '');
   expect((await runCli(['status'])).stdout).toContain(fromEnvironment);
   expect((await runCli(['status', '--store', fromOption])).stdout).toContain(fromOption);

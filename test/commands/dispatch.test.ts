@@ -112,13 +112,14 @@ describe('decide', () => {
     return openApp(defineApp({ aggregates: [aggregate] }), { services });
   };
 
-  test('may be async, and gets the time and the services', async () => {
+  test('may be async, and gets the time, the services, the metadata and a signal', async () => {
     const services = { price: async () => 42 };
     const app = await appThatDecides(async (_state, _input, context) => {
-      expect(context).toEqual({ now: expect.any(Date), services });
+      expect(context).toMatchObject({ now: expect.any(Date), services, metadata: { by: 'ada', $causationId: 'c' } });
+      expect(context.signal.aborted).toBe(false);
       return [{ type: 'Added', data: { amount: await services.price() } }];
     }, services);
-    await app.dispatch('Try', {});
+    await app.dispatch('Try', {}, { metadata: { by: 'ada' }, causationId: 'c' });
     expect((await app.load(counter, 7)).state).toEqual({ total: 42 });
   });
 

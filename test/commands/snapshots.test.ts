@@ -10,6 +10,9 @@ import { countedApp, testLongStream } from './long-stream.js';
 
 testLongStream(5_000);
 
+/** Writing or reading a snapshot runs the handler twice on a sample event. */
+const PROBE = 2;
+
 async function storeWithSnapshot(log?: string) {
   const options = { store: embedded.fresh(), log };
   const app = await openApp(countedApp(1).config, options);
@@ -26,16 +29,16 @@ async function loadCold({ config, folded }: ReturnType<typeof countedApp>, optio
 
 test('a snapshot is used only under the snapshotVersion that made it', async () => {
   const options = await storeWithSnapshot();
-  expect(await loadCold(countedApp(1), options)).toEqual({ total: 500, folded: 0 });
+  expect(await loadCold(countedApp(1), options)).toEqual({ total: 500, folded: PROBE });
   expect(await loadCold(countedApp(undefined), options)).toEqual({ total: 500, folded: 500 });
-  expect(await loadCold(countedApp(2, 10), options)).toEqual({ total: 5_000, folded: 500 });
+  expect(await loadCold(countedApp(2, 10), options)).toEqual({ total: 5_000, folded: 500 + 2 * PROBE });
 });
 
 test('commands keep the snapshot near the end of their stream', async () => {
   const options = await storeWithSnapshot();
   const app = await openApp(countedApp(1).config, options);
   await Promise.all(times(350, () => app.dispatch('Add', { id: 'a' })));
-  expect(await loadCold(countedApp(1), options)).toEqual({ total: 850, folded: 50 });
+  expect(await loadCold(countedApp(1), options)).toEqual({ total: 850, folded: 50 + PROBE });
 });
 
 test('a snapshot also serves an app that has not yet seen the events behind it', async () => {
@@ -56,7 +59,7 @@ test('snapshots may be deleted, or fail to be stored', async () => {
   const options = await storeWithSnapshot();
   await (await embedded.open(options.store)).dropTable(SNAPSHOTS.name);
   const fault = failNextCommit(SNAPSHOTS.name, 'unavailable');
-  expect(await loadCold(countedApp(1), options)).toEqual({ total: 500, folded: 500 });
+  expect(await loadCold(countedApp(1), options)).toEqual({ total: 500, folded: 500 + PROBE });
   expect(fault.happened).toBe(true);
 });
 
@@ -64,5 +67,5 @@ test('a snapshot of another log is not used', async () => {
   const { store } = await storeWithSnapshot((await freshLogServer()).url);
   const log = (await freshLogServer()).url;
   await (await openApp(countedApp(undefined).config, { log })).import(times(600, () => added('a', 2)));
-  expect(await loadCold(countedApp(1), { store, log })).toEqual({ total: 1_200, folded: 600 });
+  expect(await loadCold(countedApp(1), { store, log })).toEqual({ total: 1_200, folded: 600 + 2 * PROBE });
 });

@@ -5,7 +5,7 @@ import type { LogServer } from '../support/log-server/log-server.js';
 import { jsonProposal } from '../support/log-server/records.js';
 import { embedded } from '../support/stores.js';
 
-const events = defineEvents({ Counted: z.object({ n: z.number() }) });
+const events = defineEvents({ Counted: z.object({ n: z.number() }) }, { ignored: ['Photographed', 'Renamed'] });
 
 export const counter = defineAggregate({
   name: 'counter',

@@ -196,7 +196,8 @@ describe('with admin', () => {
     const path = '/projections/things/parked';
     expect((await get(`${path}?limit=1`)).body).toMatchObject({ items: [{ id: 'a', type: 'Put' }], more: true });
     await expectProblem(post(`${path}/discard`), 400, 'invalid-input', '"id"');
-    expect((await post(`${path}/discard`, { id: 'a' })).body).toEqual({ parked: 1 });
+    await expectProblem(post(`${path}/discard`, { id: 'a' }), 400, 'invalid-input', '"position"');
+    expect((await post(`${path}/discard`, { id: 'a', position: 'a1' })).body).toEqual({ parked: 1, discarded: true });
     faults.poison = 'mended';
     expect((await post(`${path}/retry`)).body).toEqual({ parked: 0 });
     expect((await get('/projections/things/rows/b')).body.row).toEqual({ postcode: 'poison' });

@@ -6,12 +6,15 @@ import { Claims } from '../../src/commands/claims.js';
 import { Executor } from '../../src/commands/executor.js';
 import { Snapshots } from '../../src/commands/snapshots.js';
 import { StreamStates } from '../../src/commands/stream-states.js';
+import { TimeLimit } from '../../src/commands/time-limit.js';
+import type { UniqueRules } from '../../src/commands/unique-rules.js';
 import type { Store } from '../../src/store/store.js';
 import { InterleavedLog, type Mishap } from './interleaved-log.js';
 
 // The schedule alone decides who goes when, so a wait may as well take no time.
 vi.mock('node:timers/promises', () => ({ setTimeout: async () => {} }));
 
+const NO_OTHER_WRITERS = { catchUp: async () => {} } as UniqueRules;
 const KEYS = ['a', 'b'];
 const held = z.object({ keys: z.array(z.string()) });
 const owner = defineAggregate({
@@ -57,10 +60,13 @@ async function play({ processes, schedule }: Scenario, withMarkers: boolean, mis
   const start = async (wishes: Wish[]) => {
     const connection = log.connect();
     const states = new StreamStates(connection, new Snapshots({} as Store));
-    const executor = new Executor(connection, states, new Claims(connection, states));
+    const executor = new Executor(connection, states, new Claims(connection, states), NO_OTHER_WRITERS);
     for (const { stream, keys } of wishes) {
+      const limit = new TimeLimit('Hold');
+      // A process that crashes in mid-step would leave the timer behind.
+      limit.clear();
       await executor
-        .execute({ aggregate: owner, command: owner.commands[0]!, stream, input: { keys }, services: undefined })
+        .execute({ aggregate: owner, command: owner.commands[0]!, stream, input: { keys }, services: undefined, limit })
         .catch((error) => error.code === 'duplicate-key' || problems.push(error));
     }
   };

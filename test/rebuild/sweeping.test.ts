@@ -1,20 +1,12 @@
-import { expect, onTestFinished, test } from 'vitest';
+import { expect, test } from 'vitest';
 import { openApp } from '../support/apps.js';
+import { HOUR, shiftClock } from '../support/clock.js';
 import { eventually } from '../support/outcomes.js';
 import { embedded } from '../support/stores.js';
 import { expectExact } from '../workers/expectations.js';
 import { dealt, tableOf, talliesWith } from '../workers/tallies.js';
 import { gateScans } from './gate.js';
 import { generationsIn } from './generations.js';
-
-const HOUR = 3_600_000;
-
-/** The embedded store's clock is this process's. */
-function skipAhead(ms: number): void {
-  const { now } = Date;
-  Date.now = () => now() + ms;
-  onTestFinished(() => void (Date.now = now));
-}
 
 test('a replaced generation is dropped later, and a query that slept through that reads the new one', async () => {
   const [config, store] = [talliesWith(), embedded.fresh()];
@@ -29,7 +21,7 @@ test('a replaced generation is dropped later, and a query that slept through tha
   await app.close();
   expect(await generations()).toEqual([1, 2]);
 
-  skipAhead(HOUR / 10);
+  shiftClock(HOUR / 10);
   await openApp(config, { store });
   await eventually(async () => expect(await generations()).toEqual([2]));
   gate.open();
@@ -47,11 +39,11 @@ test("an older definition's generation is dropped once it has gone unused for a 
   };
   await visit(1);
   await visit(2);
-  skipAhead(23 * HOUR);
+  shiftClock(23 * HOUR);
   await visit(2);
   expect(await generations()).toEqual([1, 2]);
 
-  skipAhead(2 * HOUR);
+  shiftClock(2 * HOUR);
   await visit(2);
   expect(await generations()).toEqual([2]);
 });

@@ -6,7 +6,7 @@ import type { Batch, Store } from '../../src/store/store.js';
 
 // These stand between every app and its real store, until the test ends.
 
-type Spied = 'get' | 'scan' | 'commit' | 'load';
+type Spied = 'get' | 'getLeading' | 'scan' | 'commit' | 'load';
 type Around<Name extends Spied> = (
   proceed: () => ReturnType<Store[Name]>,
   ...args: Parameters<Store[Name]>
@@ -57,11 +57,13 @@ export function meterReads(table: string) {
   const count = (name: string, documents: unknown[]) => {
     if (name.includes(table)) read = { calls: read.calls + 1, documents: read.documents + documents.length };
   };
-  around('get', async (proceed, { name }) => {
-    const values = await proceed();
-    count(name, values.filter(Boolean));
-    return values;
-  });
+  for (const method of ['get', 'getLeading'] as const) {
+    around(method, async (proceed, { name }) => {
+      const values = await proceed();
+      count(name, values.filter(Boolean));
+      return values;
+    });
+  }
   around('scan', async (proceed, { name }) => {
     const scans = await proceed();
     count(

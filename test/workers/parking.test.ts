@@ -44,9 +44,13 @@ describe.for(setUps.filter(({ available }) => available))('with the $name', ({ f
   test('a discarded event stays out, also of a verify and a rebuild', async () => {
     const app = await openApp(broken, await fresh());
     await park(app, [BAD, 1, BAD, 2]);
-    expect(await app.parked('tallies').discard('stuck')).toEqual({ parked: 2 });
-    expect(await app.parked('tallies').discard('stuck')).toEqual({ parked: 0 });
-    await expectError(app.parked('tallies').discard('stuck'), 'not-found');
+    const parked = app.parked('tallies');
+    const [first, fine, second] = (await collect(parked.list())).map(({ position }) => position);
+    expect(await parked.discard('stuck', first!)).toEqual({ parked: 2, discarded: true });
+    expect(await parked.discard('stuck', first!)).toEqual({ parked: 2, discarded: false });
+    await expectError(parked.discard('stuck', fine!), 'not-found');
+    await expectError(parked.discard('stuck', undefined as never), 'invalid-input', 'position');
+    expect(await parked.discard('stuck', second!)).toEqual({ parked: 0, discarded: true });
 
     const row = { kind: 'tally', count: 2, total: 3, last: 2 };
     expect((await tableOf(app).get('stuck'))?.row).toEqual(row);

@@ -1,3 +1,4 @@
+import { counted } from '../../data/wording.js';
 import type { CommonOptions } from '../options.js';
 import type { Terminal } from '../output/terminal.js';
 import { withApp } from '../with-app.js';
@@ -13,4 +14,12 @@ export async function pause(terminal: Terminal, projection: string, options: Com
 export async function resume(terminal: Terminal, projection: string, options: CommonOptions): Promise<void> {
   await withApp(terminal, options, (app) => app.resume(projection));
   await terminal.show({ projection, paused: false }, () => `Resumed ${projection}.`);
+}
+
+export async function drop(terminal: Terminal, projection: string, options: CommonOptions): Promise<void> {
+  const { generations } = await withApp(terminal, options, (app, signal) => app.drop(projection, { signal }));
+  await terminal.show(
+    { projection, generations },
+    () => `Dropped ${counted(generations.length, 'generation')} of ${projection}.`,
+  );
 }

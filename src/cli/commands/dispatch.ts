@@ -12,11 +12,23 @@ interface Options extends CommonOptions, Omit<DispatchOptions, 'metadata'> {
 }
 
 export async function dispatch(terminal: Terminal, name: string, text: string, options: Options): Promise<void> {
-  const { idempotencyKey, expectedRevision, correlationId, causationId } = options;
+  const { idempotencyKey, expectedRevision, correlationId, causationId, timeout } = options;
   const input = parseJson('The input', text === '-' ? await readAll(terminal.io.stdin) : text);
   const metadata = options.metadata === undefined ? undefined : (parseJson('--metadata', options.metadata) as Metadata);
-  const result = await withApp(terminal, options, (app) =>
-    app.dispatch(name, input, { metadata, idempotencyKey, expectedRevision, correlationId, causationId }),
+  const result = await withApp(
+    terminal,
+    options,
+    (app, signal) =>
+      app.dispatch(name, input, {
+        metadata,
+        idempotencyKey,
+        expectedRevision,
+        correlationId,
+        causationId,
+        timeout,
+        signal,
+      }),
+    { create: true },
   );
   await terminal.show(
     result,

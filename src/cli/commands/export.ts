@@ -4,6 +4,7 @@ import { rename, rm, stat } from 'node:fs/promises';
 import { pipeline } from 'node:stream/promises';
 import { counted } from '../../data/wording.js';
 import { aborted, IndexTableError } from '../../errors.js';
+import type { LeftOut } from '../../maintenance/transfer/export-events.js';
 import type { CommonOptions } from '../options.js';
 import { jsonLine } from '../output/printable.js';
 import { withProgress } from '../output/progress.js';
@@ -18,10 +19,11 @@ export async function exportEvents(
   options: CommonOptions & { readonly force?: boolean },
 ): Promise<void> {
   let count = 0;
-  await withApp(terminal, options, async (app, signal) => {
+  const leftOut = await withApp(terminal, options, async (app, signal) => {
+    const events = app.export();
     async function* chunks(onChunk?: () => void): AsyncGenerator<string> {
       let text = '';
-      for await (const event of app.export()) {
+      for await (const event of events) {
         count++;
         if ((text += jsonLine(event)).length < CHUNK_CHARACTERS) continue;
         if (signal.aborted) throw aborted(signal);
@@ -38,8 +40,23 @@ export async function exportEvents(
         return writeWhole(file, reported, options.force);
       });
     }
+    return events.leftOut;
   });
-  if (file !== '-') await terminal.show({ count, file }, () => `Exported ${counted(count, 'event')} to ${file}.`);
+  const omissions = omissionsOf(leftOut);
+  if (file === '-') return omissions.forEach((line) => terminal.warn(line));
+  await terminal.show({ count, file, leftOut }, () => [
+    `Exported ${counted(count, 'event')} to ${file}.`,
+    ...omissions,
+  ]);
+}
+
+function omissionsOf({ deleted, binary, keys }: LeftOut): string[] {
+  const parts = [
+    deleted > 0 && `${counted(deleted, 'event')} of deleted streams`,
+    binary > 0 && `${counted(binary, 'event')} with binary data`,
+    keys > 0 && `${counted(keys, 'idempotency key')} with no event to move with`,
+  ].filter(Boolean);
+  return parts.length > 0 ? [`Left out: ${parts.join(', ')}.`] : [];
 }
 
 /** A file appears only once it is complete, so that half an export never passes for a backup. */

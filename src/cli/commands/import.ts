@@ -1,7 +1,8 @@
 import { counted, formatCount } from '../../data/wording.js';
 import { IndexTableError } from '../../errors.js';
 import type { Imported } from '../../maintenance/transfer/importer.js';
-import { eventChecker, type PortableEvent } from '../../maintenance/transfer/portable-event.js';
+import { EventChecker } from '../../maintenance/transfer/event-checker.js';
+import { toPortableEvent, type PortableEvent } from '../../maintenance/transfer/portable-event.js';
 import { InputFile } from '../input/input-file.js';
 import { parseJson } from '../../data/parse-json.js';
 import { readLines } from '../input/read-lines.js';
@@ -9,6 +10,7 @@ import { loadConfig } from '../load-config.js';
 import type { CommonOptions } from '../options.js';
 import { duplicateLines } from '../output/duplicates.js';
 import { withProgress, type Step } from '../output/progress.js';
+import { brief, table } from '../output/table.js';
 import type { Terminal } from '../output/terminal.js';
 import { withApp } from '../with-app.js';
 
@@ -19,7 +21,7 @@ interface Options extends CommonOptions {
 
 export async function importEvents(terminal: Terminal, file: string, options: Options): Promise<void> {
   const config = await loadConfig(options.config);
-  const check = eventChecker(config.definition, options.unchecked);
+  const checker = new EventChecker(config.definition, options.unchecked);
   const input = await InputFile.open(file, terminal.io);
   try {
     let total = 0;
@@ -29,12 +31,16 @@ export async function importEvents(terminal: Terminal, file: string, options: Op
           const problem = `expected one event to a line. For a JSON array, pipe it through jq -c '.[]'; for indented JSON, jq -c`;
           throw new IndexTableError('invalid-input', `Line ${number}: ${problem}`);
         }
-        check(`Line ${number}`, parseJson(`Line ${number}`, text) as PortableEvent);
+        checker.check(`Line ${number}`, parseJson(`Line ${number}`, text));
         report({ label: 'Checking', done: ++total });
       }
     });
     if (options.dryRun) {
-      return await terminal.show({ checked: total }, () => `Checked ${counted(total, 'event')}. Nothing was written.`);
+      const unknownTypes = checker.unknownTypes.size > 0 ? Object.fromEntries(checker.unknownTypes) : undefined;
+      return await terminal.show({ checked: total, unknownTypes }, () => [
+        `Checked ${counted(total, 'event')}. Nothing was written.`,
+        ...unknownTypeLines(unknownTypes),
+      ]);
     }
     const imported = await withApp(
       terminal,
@@ -42,7 +48,7 @@ export async function importEvents(terminal: Terminal, file: string, options: Op
       // Each event has just been checked against its schema.
       (app, signal) =>
         withProgress(terminal, (report) => app.import(eventsOf(input, total, report), { unchecked: true, signal })),
-      { config },
+      { config, create: true },
     );
     await terminal.show(imported, () => summaryOf(imported));
   } finally {
@@ -55,17 +61,28 @@ async function* eventsOf(input: InputFile, total: number, report: (step: Step) =
   const hash = input.hash();
   let done = 0;
   for await (const { number, text } of readLines(input.readAgain())) {
-    const event = JSON.parse(text) as PortableEvent;
+    const event = toPortableEvent(`Line ${number}`, JSON.parse(text));
     yield { ...event, id: event.id ?? `${hash}:${number}` };
     report({ label: 'Importing', done: ++done, total });
   }
 }
 
-function summaryOf({ count, skipped, duplicates, unclaimed }: Imported): string[] {
+function summaryOf({ count, skipped, duplicates, unclaimed, unknownTypes }: Imported): string[] {
   const rest = skipped > 0 ? `, and skipped ${formatCount(skipped)} that the log already had` : '';
   const unreadable = unclaimed && [
-    `These streams cannot be read by their aggregate, so their unique keys are not claimed: ${JSON.stringify(unclaimed)}`,
-    'Once the schemas take their events, run "indextable verify" to claim them.',
+    `These streams have events that their aggregate cannot read, so it refuses their commands: ${JSON.stringify(unclaimed)}`,
+    'The unique keys in those events are claimed once it can.',
   ];
-  return [`Imported ${counted(count, 'event')}${rest}.`, ...(unreadable ?? []), ...duplicateLines(duplicates)];
+  return [
+    `Imported ${counted(count, 'event')}${rest}.`,
+    ...unknownTypeLines(unknownTypes),
+    ...(unreadable ?? []),
+    ...duplicateLines(duplicates),
+  ];
+}
+
+function unknownTypeLines(counts: Imported['unknownTypes']): string[] {
+  if (!counts) return [];
+  const rows = Object.entries(counts).map(([type, count]) => [brief(type), count]);
+  return ['Nothing in the app reads these types in their streams:', table(['type', 'events'], rows)];
 }

@@ -29,10 +29,14 @@ export async function discard(
   terminal: Terminal,
   projection: string,
   id: string,
+  position: string,
   options: CommonOptions,
 ): Promise<void> {
-  const result = await withApp(terminal, options, (app) => app.parked(projection).discard(id));
-  await terminal.show(result, () => `Discarded one event. ${stillParked(result)}`);
+  const result = await withApp(terminal, options, (app) => app.parked(projection).discard(id, position));
+  await terminal.show(
+    result,
+    () => `${result.discarded ? 'Discarded one event' : 'Already discarded'}. ${stillParked(result)}`,
+  );
 }
 
 function stillParked({ parked }: { parked: number }): string {
@@ -41,9 +45,9 @@ function stillParked({ parked }: { parked: number }): string {
 
 function tableOf(events: readonly ParkedEvent[]): string {
   return table(
-    ['id', 'type', 'stream', 'revision', 'error'],
-    events.map(({ id, type, stream, revision, error }) => [
-      ...[brief(id), brief(type), brief(stream), revision, error ?? 'waits behind an earlier one'],
+    ['id', 'type', 'stream', 'revision', 'position', 'error'],
+    events.map(({ id, type, stream, revision, position, error }) => [
+      ...[brief(id), brief(type), brief(stream), revision, position, error ?? 'waits behind an earlier one'],
     ]),
   );
 }

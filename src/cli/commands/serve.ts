@@ -59,6 +59,6 @@ function runUntilStopped(
         await server?.close();
       }
     },
-    { workers },
+    { workers, create: true },
   );
 }

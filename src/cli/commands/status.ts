@@ -13,9 +13,9 @@ export async function status(terminal: Terminal, options: CommonOptions): Promis
   return found.ok ? EXIT.ok : EXIT.no;
 }
 
-function linesOf({ store, log, workers, projections, problems }: Status): string[] {
+function linesOf({ store, log, workers, projections, unused, problems }: Status): string[] {
   const rows = projections.map((each) => [
-    ...[each.name, each.state, each.generation ?? undefined, lagOf(each), each.parked, rebuildOf(each)],
+    ...[each.name, each.state, each.generation ?? undefined, lagOf(each), each.parked ?? undefined, rebuildOf(each)],
   ]);
   return [
     `store    ${store}`,
@@ -23,8 +23,16 @@ function linesOf({ store, log, workers, projections, problems }: Status): string
     `workers  ${workers.length || 'none. "indextable serve" and "indextable worker" each run one'}`,
     '',
     table(['projection', 'state', 'generation', 'lag', 'parked', 'rebuild'], rows),
+    ...unusedLinesOf(unused),
     ...problems.map((problem) => `\n${printable(problem)}`),
   ];
+}
+
+function unusedLinesOf(unused: Status['unused']): string[] {
+  if (unused.length === 0) return [];
+  const rows = unused.map(({ projection, generation, lastUsed }) => [projection, generation, lastUsed]);
+  const heading = '\nNothing uses these tables. "indextable drop <projection>" removes them:';
+  return [heading, table(['projection', 'generation', 'last used'], rows)];
 }
 
 function lagOf({ lag: { events, seconds } }: ProjectionStatus): string | undefined {

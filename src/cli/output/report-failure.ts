@@ -19,7 +19,7 @@ const outcomes: Readonly<Record<ErrorCode, readonly [exitCode: ExitCode, next?: 
   'idempotency-conflict': [EXIT.refused, 'Use a new key for a new command.'],
   'stream-deleted': [EXIT.refused],
   overloaded: [EXIT.tryAgain, 'Try again shortly.'],
-  timeout: [EXIT.tryAgain, '"indextable status" shows how far behind it is.'],
+  timeout: [EXIT.tryAgain, 'Allow it longer with --timeout. "indextable status" shows what is behind.'],
   'not-ready': [EXIT.tryAgain],
   unavailable: [EXIT.tryAgain, 'Check that the server is running, and that --store and --log name it.'],
   closed: [EXIT.tryAgain],

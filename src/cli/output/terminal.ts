@@ -1,3 +1,4 @@
+import { withoutCredentials } from '../../errors.js';
 import type { Io } from '../io.js';
 import { jsonLine, printableLines } from './printable.js';
 
@@ -28,6 +29,12 @@ export class Terminal {
         else resolve();
       });
     });
+  }
+
+  /** Something that scripts should hear of too, though the command has worked. */
+  warn(text: string): void {
+    const warning = withoutCredentials(text);
+    this.io.stderr.write(this.wantsJson ? jsonLine({ warning }) : `${printableLines(warning)}\n`);
   }
 
   /** A remark for people. */

@@ -17,6 +17,7 @@ const READS_QUEUED = 2;
 
 interface Options {
   readonly id?: string;
+  readonly position?: string;
   readonly repair?: boolean;
   readonly replay?: boolean;
   readonly index?: string;
@@ -89,10 +90,10 @@ export function controlOperations({ app, schemas, closing }: Context, projection
       object({ id: text }, []),
     ),
     control(
-      ['parked/discard', 'give up for good on the event that a row is stuck at'],
-      stillParked,
-      ({ id }) => parked.discard(id as string),
-      object({ id: text }),
+      ['parked/discard', 'give up for good on one parked event'],
+      object({ parked: integer, discarded: boolean }),
+      ({ id, position }) => parked.discard(id as string, position as string),
+      object({ id: text, position: text }),
     ),
     {
       id: `${name}.parked`,
@@ -104,6 +105,24 @@ export function controlOperations({ app, schemas, closing }: Context, projection
       handle: ({ query }) => firstOf(parked.list(), query as { limit?: string }),
     },
   ];
+}
+
+/** It takes the name in its body, as the config has no such projection to make a route for. */
+export function dropOperation({ app, closing }: Context): Operation {
+  const body = object({ projection: text });
+  return {
+    id: 'drop',
+    method: 'POST',
+    path: '/drop',
+    summary: 'Remove the tables of a projection that the config no longer has',
+    access: 'admin',
+    body,
+    answer: object({ generations: list(integer) }),
+    handle({ body: given }) {
+      checkOptions('The body', given, expectationsOf(body), 'invalid-input');
+      return app.drop((given as { projection: string }).projection, { signal: closing });
+    },
+  };
 }
 
 function expectationsOf({ properties = {}, required = [] }: JsonSchema = {}): Record<string, Expectation> {

@@ -1,6 +1,15 @@
 import { anyObject, boolean, choice, integer, list, number, object, orNull, text } from '../schemas.js';
 
-export const STATES = ['not-built', 'building', 'catching-up', 'live', 'paused', 'stalled', 'halted'] as const;
+export const STATES = [
+  'not-built',
+  'building',
+  'catching-up',
+  'live',
+  'paused',
+  'stalled',
+  'halted',
+  'unknown',
+] as const;
 
 export const projectionStatus = object({
   name: text,
@@ -10,7 +19,7 @@ export const projectionStatus = object({
   eventsPassed: orNull(integer),
   lag: object({ events: orNull(integer), seconds: orNull(number) }),
   partitions: list(object({ position: text, owner: orNull(text) })),
-  parked: integer,
+  parked: orNull(integer),
   failure: orNull(object({ code: text, message: text, stream: text, position: text }, ['code', 'message'])),
   rebuild: orNull(
     object({ projection: text, generation: integer, phase: text, events: integer, totalEvents: orNull(integer) }),
@@ -27,6 +36,7 @@ export const status = object({
   head: orNull(text),
   workers: list(text),
   projections: list(projectionStatus),
+  unused: list(object({ projection: text, generation: integer, lastUsed: text, tables: list(text) })),
 });
 
 export const verifyReport = object({

@@ -33,7 +33,8 @@ type EventTuple = [
   recordedAt: number,
   data: unknown,
   version?: number,
-  metadata?: Metadata,
+  metadata?: Metadata | null,
+  claimedBy?: string,
 ];
 
 const NO_METADATA: Metadata = Object.freeze({});
@@ -78,6 +79,7 @@ class PageEvent implements LogEvent {
   declare readonly data: unknown;
   declare readonly version: number;
   declare readonly metadata: Metadata;
+  declare readonly claimedBy: string | undefined;
   declare readonly bytes: number;
 
   constructor(tuple: EventTuple, bytes: number) {
@@ -90,14 +92,16 @@ class PageEvent implements LogEvent {
     this.data = tuple[6];
     this.version = tuple[7] ?? 1;
     this.metadata = tuple[8] ?? NO_METADATA;
+    this.claimedBy = tuple[9];
     this.bytes = bytes;
   }
 }
 
 /** One `EventTuple` as JSON, made around the texts that the event already has. */
 export function formatEvent(event: NewEvent, number: number, stream: string, revision: number, now: number): string {
-  const { id, type, version, data, metadata, recordedAt = now } = event;
-  const rest = metadata ? `,${version},${metadata}` : version > 1 ? `,${version}` : '';
+  const { id, type, version, data, metadata, claimedBy, recordedAt = now } = event;
+  const extras = claimedBy ? `,${metadata ?? 'null'},${JSON.stringify(claimedBy)}` : metadata ? `,${metadata}` : '';
+  const rest = extras || version > 1 ? `,${version}${extras}` : '';
   return `[${number},"${id}",${JSON.stringify(stream)},${revision},${JSON.stringify(type)},${recordedAt},${data}${rest}]`;
 }
 

@@ -2,9 +2,9 @@ import type { Turns } from '../../async/turns.js';
 import { IndexTableError } from '../../errors.js';
 import type { EventLog, NewEvent, StreamAppend } from '../../log/event-log.js';
 import { START, type Position } from '../../log/position.js';
+import type { CheckedEvent } from './event-checker.js';
 import { digestOf } from './id-set.js';
 import { KnownStreams, type KnownStream } from './known-streams.js';
-import type { CheckedEvent } from './portable-event.js';
 
 const CONFLICT_PATIENCE_MS = 30_000;
 

@@ -1,18 +1,22 @@
+import pMap from 'p-map';
 import type { Turns } from '../../async/turns.js';
-import type { Aggregate } from '../../commands/define-aggregate.js';
-import type { Duplicate, Duplicates, UniqueRules } from '../../commands/unique-rules.js';
-import type { EventLog } from '../../log/event-log.js';
+import { importKey } from '../../commands/idempotency.js';
+import type { Duplicate, UniqueRules } from '../../commands/unique-rules.js';
+import type { Readers } from '../../events/readers-of.js';
+import { Discards } from '../../generations/discards.js';
 import type { Position } from '../../log/position.js';
-import type { Projection } from '../../projections/define-projection.js';
+import type { Leases } from '../../workers/leases.js';
+import type { Runtime } from '../../workers/runtime.js';
+import { EventChecker, type CheckedEvent } from './event-checker.js';
 import { ImportWriter } from './import-writer.js';
-import { eventChecker, type CheckedEvent, type PortableEvent } from './portable-event.js';
+import type { PortableEvent } from './portable-event.js';
 
 /** A batch becomes one page of the built-in log, and replays make less garbage with small pages. */
 const BATCH_BYTES = 256 * 1024;
-const UNCLAIMED_LISTED = 100;
+const KEYS_AT_ONCE = 512;
 
 export interface ImportOptions {
-  /** Takes events of known types that do not fit their schema. They will halt or park what reads them. */
+  /** Takes events that do not fit their schema, which will halt or park what reads them, and names that look misspelt. */
   readonly unchecked?: boolean;
   readonly signal?: AbortSignal;
 }
@@ -25,70 +29,92 @@ export interface Imported {
   /** Wait for it, to see all of them. */
   readonly position: Position;
   readonly duplicates: readonly Duplicate[];
-  /** The first hundred streams, if any, that their aggregate cannot read. `verify` claims their keys once it can. */
+  /** The first hundred streams, if any, with events that their aggregate cannot read. It claims those keys once it can. */
   readonly unclaimed?: readonly string[];
+  /** How many events, if any, had each type that nothing in the app reads. */
+  readonly unknownTypes?: Readonly<Record<string, number>>;
 }
+
+type Events = Iterable<PortableEvent> | AsyncIterable<PortableEvent>;
 
 /** Appends events that already exist, in their order, without deciding anything. */
 export class Importer {
   constructor(
-    private readonly log: EventLog,
+    private readonly runtime: Runtime,
+    private readonly leases: Leases,
     private readonly turns: Turns,
     private readonly rules: UniqueRules,
-    readonly aggregates: readonly Aggregate[],
-    readonly projections: readonly Projection[],
+    private readonly readers: Readers,
   ) {}
 
-  async import(
-    events: Iterable<PortableEvent> | AsyncIterable<PortableEvent>,
-    options: ImportOptions,
-  ): Promise<Imported> {
-    const check = eventChecker(this, options.unchecked);
-    const writer = new ImportWriter(this.log, this.turns, (await this.log.head()).position);
-    const duplicates: Duplicates = new Map();
-    const unclaimed = new Set<string>();
-    const write = async (batch: readonly CheckedEvent[]): Promise<void> => {
-      options.signal?.throwIfAborted();
-      await writer.write(batch);
-      await this.claimKeys(batch, duplicates, unclaimed);
-    };
-
-    // One batch is checked while the one before it is written.
-    let writing: Promise<void> = Promise.resolve();
-    let [batch, bytes, number]: [CheckedEvent[], number, number] = [[], 0, 0];
-    try {
-      for await (const given of events) {
-        const checked = check(`Event ${++number}`, given);
-        batch.push(checked);
-        if ((bytes += checked.bytes) < BATCH_BYTES) continue;
+  async import(events: Events, { unchecked, signal }: ImportOptions): Promise<Imported> {
+    const { log } = this.runtime;
+    const checker = new EventChecker(this.readers, unchecked);
+    // First, so that what the scan finds from here on is this import's doing.
+    await this.rules.catchUp();
+    const writer = new ImportWriter(log, this.turns, (await log.head()).position);
+    let number = 0;
+    const { duplicates, unreadable } = await this.rules.collect(async () => {
+      // One batch is checked while the one before it is written.
+      let writing: Promise<void> = Promise.resolve();
+      let [batch, bytes]: [CheckedEvent[], number] = [[], 0];
+      try {
+        for await (const given of events) {
+          const checked = checker.check(`Event ${++number}`, given);
+          batch.push(checked);
+          if ((bytes += checked.bytes) < BATCH_BYTES) continue;
+          await writing;
+          (writing = this.write(writer, batch, signal)).catch(() => undefined);
+          [batch, bytes] = [[], 0];
+        }
+      } finally {
         await writing;
-        (writing = write(batch)).catch(() => undefined);
-        [batch, bytes] = [[], 0];
       }
-    } finally {
-      await writing;
-    }
-    await write(batch);
+      await this.write(writer, batch, signal);
+    });
     const skipped = number - writer.count;
     return {
       count: writer.count,
       skipped,
       // Another import may have appended the skipped events after ours.
-      position: skipped > 0 ? (await this.log.head()).position : writer.position,
-      duplicates: [...duplicates.values()],
-      ...(unclaimed.size > 0 && { unclaimed: [...unclaimed] }),
+      position: skipped > 0 ? (await log.head()).position : writer.position,
+      duplicates,
+      ...(unreadable.length > 0 && { unclaimed: unreadable }),
+      ...(checker.unknownTypes.size > 0 && { unknownTypes: Object.fromEntries(checker.unknownTypes) }),
     };
   }
 
-  private async claimKeys(
-    batch: readonly CheckedEvent[],
-    duplicates: Duplicates,
-    unclaimed: Set<string>,
-  ): Promise<void> {
-    const onUnreadable = (stream: string): void => void (unclaimed.size < UNCLAIMED_LISTED && unclaimed.add(stream));
-    for (const aggregate of this.aggregates.filter(({ rules }) => rules.length > 0)) {
-      const streams = batch.map(({ stream }) => stream).filter((stream) => stream.startsWith(`${aggregate.name}-`));
-      await this.rules.adopt(aggregate, new Set(streams), duplicates, onUnreadable);
+  /** Discards and keys go first, or a worker or a retry could meet the event without them. */
+  private async write(writer: ImportWriter, batch: readonly CheckedEvent[], signal?: AbortSignal): Promise<void> {
+    signal?.throwIfAborted();
+    await this.importDiscards(batch, signal);
+    await this.importKeys(batch, undefined);
+    await writer.write(batch);
+    await this.importKeys(batch, writer.position);
+    await this.rules.catchUp();
+  }
+
+  /** Those of commands with events or, given the position that their result is to name, those of commands without. */
+  private async importKeys(batch: readonly CheckedEvent[], position: Position | undefined): Promise<void> {
+    const keyed = batch.flatMap(({ stream, keys }) => keys?.map((key) => ({ stream, key })) ?? []);
+    const due = keyed.filter(({ key }) => (key.stream === undefined) === (position === undefined));
+    await pMap(due, ({ stream, key }) => importKey(this.runtime.log, key, stream, position), {
+      concurrency: KEYS_AT_ONCE,
+    });
+  }
+
+  private async importDiscards(batch: readonly CheckedEvent[], signal?: AbortSignal): Promise<void> {
+    const { catalog, store } = this.runtime;
+    const discards = batch.flatMap(
+      ({ stream, event: { id, recordedAt }, discards }) =>
+        discards?.map((discard) => [discard, { stream, id, recordedAt }] as const) ?? [],
+    );
+    if (discards.length === 0) return;
+    await Discards.add(store, discards);
+    for (const projection of new Set(discards.map(([discard]) => discard.projection))) {
+      const serving = (await catalog.read(projection)).generations.filter(({ state }) => state === 'serving');
+      // A worker reads the discards when it takes its lease, so it is made to take that again.
+      for (const generation of serving) await this.leases.hold(generation, () => Promise.resolve(), signal);
     }
   }
 }

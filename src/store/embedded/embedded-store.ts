@@ -14,7 +14,7 @@ import { FORMAT_KEY, readRecord, tableNames, writeRecord } from './catalogue.js'
 import type { Database, Environment } from './environment.js';
 import { KeySpace } from './key-space.js';
 import { pollTables } from './poll-tables.js';
-import { countRange, getValue, scanRange } from './reads.js';
+import { countRange, getLeading, getValue, scanRange } from './reads.js';
 import { toText } from './value-text.js';
 import { addMissing, applyBatch, dropSlice } from './writes.js';
 
@@ -66,6 +66,10 @@ export class EmbeddedStore implements Store {
   get(table: Table, keys: readonly string[]): Promise<(Fields | undefined)[]> {
     const space = new KeySpace(table.name);
     return this.#read((database) => keys.map((key) => getValue(database, space, key)));
+  }
+
+  getLeading(table: Table, keys: readonly string[]): Promise<(Fields | undefined)[]> {
+    return this.#read((database) => getLeading(database, new KeySpace(table.name), keys));
   }
 
   scan(table: Table, scans: readonly Scan[]): Promise<Scanned[]> {

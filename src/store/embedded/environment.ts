@@ -41,6 +41,8 @@ function openDatabase(path: string): Database {
     noSubdir: false,
     // Otherwise readers see a commit before it is on disk.
     overlappingSync: false,
+    // Otherwise a failed commit also rejects a promise of the library's own, which nobody handles.
+    eventTurnBatching: false,
     maxReaders: 1024,
   });
 }

@@ -4,11 +4,22 @@ import type { Database } from './environment.js';
 import type { KeySpace } from './key-space.js';
 import { fromText } from './value-text.js';
 
-const SCAN_BYTES = 16 * 1024 * 1024;
+const READ_BYTES = 16 * 1024 * 1024;
 
 export function getValue(database: Database, space: KeySpace, key: string): Fields | undefined {
   const text = database.get(space.encode(key));
   return text === undefined ? undefined : fromText(text);
+}
+
+export function getLeading(database: Database, space: KeySpace, keys: readonly string[]): (Fields | undefined)[] {
+  const values: (Fields | undefined)[] = [];
+  let bytes = 0;
+  for (const key of keys) {
+    const text = database.get(space.encode(key));
+    values.push(text === undefined ? undefined : fromText(text));
+    if ((bytes += text?.length ?? 0) >= READ_BYTES) break;
+  }
+  return values;
 }
 
 export function scanRange(database: Database, space: KeySpace, scan: Scan): Scanned {
@@ -18,7 +29,7 @@ export function scanRange(database: Database, space: KeySpace, scan: Scan): Scan
   for (const { key, value } of database.getRange(space.range(scan, scan.reverse))) {
     items.push({ key: space.decode(key), value: fromText(value) });
     bytes += value.length;
-    if (items.length >= scan.limit || bytes >= SCAN_BYTES) return { items, more: true };
+    if (items.length >= scan.limit || bytes >= READ_BYTES) return { items, more: true };
   }
   return { items, more: false };
 }

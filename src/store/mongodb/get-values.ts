@@ -28,6 +28,25 @@ export async function getValues(
   };
   const commands = chunks(keys, KEYS_PER_COMMAND, (key) => [key, keyBytes(key)]);
   await pMap(commands, ({ outputs }) => findAll(outputs), { concurrency: 2 });
+  return valuesOf(keys, found);
+}
+
+/** One reply's worth. A reply comes in key order, so one that is cut short only tells how many keys to ask for. */
+export async function getLeadingValues(
+  connection: Connection,
+  table: Table,
+  keys: readonly string[],
+): Promise<(Fields | undefined)[]> {
+  if (keys.length <= 1) return getValues(connection, table, keys);
+  const [command] = chunks(keys, KEYS_PER_COMMAND, (key) => [key, keyBytes(key)]);
+  const wanted = command?.outputs ?? [];
+  const filter = { _id: { $in: wanted } };
+  const { documents, more } = await findInOrder(connection, table, { filter }, { limit: wanted.length + 1 });
+  if (more) return getLeadingValues(connection, table, wanted.slice(0, Math.ceil(documents.length / 2)));
+  return valuesOf(wanted, new Map(documents.map((document) => [document._id, document])));
+}
+
+function valuesOf(keys: readonly string[], found: ReadonlyMap<string, StoredDocument>): (Fields | undefined)[] {
   return keys.map((key) => {
     const document = found.get(key);
     return document && toValue(document);

@@ -13,7 +13,7 @@ import { toDocument, type StoredDocument } from './documents.js';
 import { evict } from './eviction.js';
 import { DUPLICATE_KEY, failure } from './failures.js';
 import { BY_KEY } from './find.js';
-import { getValues } from './get-values.js';
+import { getLeadingValues, getValues } from './get-values.js';
 import { HeavyWrites } from './heavy-writes.js';
 import { rangeFilter } from './range-filters.js';
 import { scanRanges } from './scan-ranges.js';
@@ -66,6 +66,10 @@ export class MongoDbStore implements Store {
 
   get(table: Table, keys: readonly string[]): Promise<(Fields | undefined)[]> {
     return this.#call(() => getValues(this.connection, table, keys));
+  }
+
+  getLeading(table: Table, keys: readonly string[]): Promise<(Fields | undefined)[]> {
+    return this.#call(() => getLeadingValues(this.connection, table, keys));
   }
 
   scan(table: Table, scans: readonly Scan[]): Promise<Scanned[]> {

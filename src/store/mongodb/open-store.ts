@@ -10,7 +10,7 @@ const DEFAULT_DATABASE = 'indextable';
 
 export async function openStore(
   target: string | Db,
-  { processId }: StoreOptions,
+  { processId, create = true }: StoreOptions,
   deadlines: Deadlines = DEADLINES,
 ): Promise<Store> {
   const isOurs = typeof target === 'string';
@@ -20,7 +20,7 @@ export async function openStore(
   try {
     if (isOurs) await db.client.connect();
     const description = describe(db);
-    return new MongoDbStore(connection, await setUp(connection, description), description, disconnect);
+    return new MongoDbStore(connection, await setUp(connection, description, create), description, disconnect);
   } catch (error) {
     connection.close();
     await Promise.allSettled([disconnect()]);

@@ -1,5 +1,5 @@
 import { IndexTableError } from '../../errors.js';
-import { refuseNewerFormat } from '../format.js';
+import { noSuchStore, refuseNewerFormat } from '../format.js';
 import { FORMAT_VERSION } from '../store.js';
 import { listCollections, refuseCollation } from './collections.js';
 import type { Connection } from './connection.js';
@@ -14,7 +14,7 @@ export interface Features {
 }
 
 /** Refuses a deployment on which the store's promises would not hold. */
-export async function setUp(connection: Connection, description: string): Promise<Features> {
+export async function setUp(connection: Connection, description: string, create: boolean): Promise<Features> {
   const hello = await connection.run<{ setName?: string; msg?: string }>({ hello: 1 });
   connection.isSharded = hello.msg === 'isdbgrid';
   if (!connection.isSharded && hello.setName === undefined) {
@@ -23,6 +23,7 @@ export async function setUp(connection: Connection, description: string): Promis
       `${description} is a standalone server, which has no transactions. Start mongod with --replSet rs0, and run rs.initiate() once.`,
     );
   }
+  if (!create && (await listCollections(connection)).length === 0) throw noSuchStore(description);
   const [format, hasBulkWrite] = await Promise.all([
     recordedFormat(connection),
     !connection.isSharded && probeBulkWrite(connection),
