@@ -17,7 +17,8 @@ export class Database extends EventEmitter<{ written: [] }> {
   /** Where the next record goes. Positions are byte offsets, so sparse; raise it to test large ones. */
   end = 0n;
   #streams = new Map<string, LogRecord[]>();
-  readonly #scavenged = new Set<bigint>();
+  /** Where the log ended at its last scavenge. The chunks before that have been rewritten. */
+  #scavengedUpTo = 0n;
 
   constructor() {
     super();
@@ -82,26 +83,30 @@ export class Database extends EventEmitter<{ written: [] }> {
     return lowerBound(this.records, (record) => record.position < position);
   }
 
-  checkOffset(position: bigint): void {
-    const isRecord = this.records[this.indexOf(position)]?.position === position || this.#scavenged.has(position);
-    if (!isRecord && position < this.end) throw refusals.invalid('The argument is an invalid position');
+  /** A scavenged chunk takes any offset for that of its next record, and nothing is read beyond the last record. */
+  canReadFrom(position: bigint): boolean {
+    const next = this.records[this.indexOf(position)];
+    return !next || next.position === position || position < this.#scavengedUpTo;
   }
 
   /** Removes from `$all` what stream reads no longer see, but for each stream's last event. */
   scavenge(): void {
+    const removed = new Set<LogRecord>();
     for (const [stream, records] of this.#streams) {
       const hides = this.#isTombstoned(stream) ? () => true : this.#hides(stream);
-      for (const record of records.slice(0, -1).filter(hides)) this.#scavenged.add(record.position);
+      for (const record of records.slice(0, -1).filter(hides)) removed.add(record);
     }
-    this.#replace(this.records.filter(({ position }) => !this.#scavenged.has(position)));
+    this.#replace(this.records.filter((record) => !removed.has(record)));
+    this.#scavengedUpTo = this.end;
+    this.append('$scavenges', 'any', [jsonProposal('$scavengeCompleted')]);
   }
 
   /** Takes a backup, and gives the function that restores it. */
   backUp(): () => void {
-    const [records, end] = [[...this.records], this.end];
+    const [records, end, scavengedUpTo] = [[...this.records], this.end, this.#scavengedUpTo];
     return () => {
       this.#replace([...records]);
-      this.end = end;
+      [this.end, this.#scavengedUpTo] = [end, scavengedUpTo];
     };
   }
 

@@ -1,19 +1,23 @@
 import { EventEmitter } from 'node:events';
+import type { turnedAway } from './refusals.js';
 
 /**
- * - `unavailable`, `timeout`: nothing is done, and the call fails with that status.
+ * - `timeout`, and each key of `turnedAway`: nothing is done, and the call fails with that status.
  * - `hang`: nothing is done, and no answer comes.
  * - `lose-reply`, `withhold-reply` (appends): the events are written; then the call fails, or no answer comes.
+ * - `omit-position` (appends): the reply does not say where the events landed.
  */
-export type Fault = 'unavailable' | 'timeout' | 'hang' | 'lose-reply' | 'withhold-reply';
+export type Fault = keyof typeof turnedAway | 'timeout' | 'hang' | 'lose-reply' | 'withhold-reply' | 'omit-position';
 export type FaultyCall = 'append' | 'read' | 'subscribe' | 'features';
 
 /** The ways in which a test can make the server misbehave. */
-export class Faults extends EventEmitter<{ changed: []; end: []; silence: [] }> {
+export class Faults extends EventEmitter<{ changed: []; end: []; silence: []; interrupt: [] }> {
   /** Makes this a follower, which sends calls that need the leader to that port. */
   leaderPort: number | undefined;
   /** Milliseconds that a subscription takes over each checkpoint's worth of events. */
   scanDelay = 0;
+  /** Milliseconds before a read, subscription or append is taken up. */
+  latency = 0;
   #held: { after: bigint; through: bigint } | undefined;
   readonly #planned = new Map<FaultyCall, { fault: Fault; times: number }[]>();
 
@@ -46,10 +50,15 @@ export class Faults extends EventEmitter<{ changed: []; end: []; silence: [] }> 
     this.emit('silence');
   }
 
+  /** Open reads and subscriptions fail with "Server Is Not Ready", as at the start of an election. */
+  interruptReads(): void {
+    this.emit('interrupt');
+  }
+
   clear(): void {
     this.#planned.clear();
     this.leaderPort = this.#held = undefined;
-    this.scanDelay = 0;
+    this.scanDelay = this.latency = 0;
     this.emit('changed');
   }
 

@@ -19,6 +19,7 @@ export interface LogServerOptions extends NodeOptions {
 
 const HOST = '127.0.0.1';
 const VERSION = '24.10.0';
+const STREAMS_PER_CONNECTION = 100;
 const METHODS = ['read', 'append', 'delete', 'tombstone', 'batchappend'];
 
 /** Speaks enough of EventStoreDB's protocol to test against. It keeps everything in memory, and is no database. */
@@ -32,6 +33,8 @@ export class LogServer implements Node {
     subscribe: 0,
     features: 0,
     openReads: 0,
+    openAppends: 0,
+    mostOpenCalls: 0,
     eventsSent: 0,
   };
   port: number;
@@ -60,7 +63,10 @@ export class LogServer implements Node {
 
   /** Listens again, on the same port. */
   async resume(): Promise<void> {
-    const server = (this.#server = new Server({ 'grpc.max_receive_message_length': -1 }));
+    const server = (this.#server = new Server({
+      'grpc.max_receive_message_length': -1,
+      'grpc.max_concurrent_streams': STREAMS_PER_CONNECTION,
+    }));
     const { StreamsService } = streamsRpc;
     server.addService(
       { ...StreamsService, read: { ...StreamsService.read, responseSerialize: (bytes: Buffer) => bytes } },

@@ -1,7 +1,7 @@
 import type { Metadata } from '@grpc/grpc-js';
 import type { Database } from './database.js';
 import type { Fault, Faults, FaultyCall } from './faults.js';
-import { refusals } from './refusals.js';
+import { refusals, turnedAway } from './refusals.js';
 
 export interface NodeOptions {
   /** `name:password`. With it, calls without these credentials are refused. */
@@ -13,6 +13,9 @@ export interface NodeOptions {
 export interface Counts extends Record<FaultyCall, number> {
   batchAppend: number;
   openReads: number;
+  openAppends: number;
+  /** The most reads, subscriptions and appends that were open at once. */
+  mostOpenCalls: number;
   eventsSent: number;
 }
 
@@ -22,6 +25,11 @@ export interface Node {
   readonly faults: Faults;
   readonly counts: Counts;
   readonly options: NodeOptions;
+}
+
+export function countOpened({ counts }: Node, kind: 'openReads' | 'openAppends'): void {
+  counts[kind]++;
+  counts.mostOpenCalls = Math.max(counts.mostOpenCalls, counts.openReads + counts.openAppends);
 }
 
 export function checkLeader({ faults }: Node, metadata: Metadata): void {
@@ -39,6 +47,7 @@ export function admit(node: Node, call: FaultyCall, metadata: Metadata): Fault |
   }
   checkLeader(node, metadata);
   const fault = node.faults.take(call);
-  if (fault === 'unavailable' || fault === 'timeout') throw refusals[fault]();
+  if (fault === 'timeout') throw refusals.timeout();
+  if (fault && fault in turnedAway) throw turnedAway[fault as keyof typeof turnedAway]();
   return fault;
 }

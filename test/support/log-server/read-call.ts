@@ -1,6 +1,8 @@
+import { setTimeout } from 'node:timers/promises';
 import type { ServerWritableStream } from '@grpc/grpc-js';
-import { admit, type Node } from './node.js';
+import { admit, countOpened, type Node } from './node.js';
 import { resolveLink, stepsOf } from './reads.js';
+import { turnedAway } from './refusals.js';
 import { bytesOf, type streams } from './stubs.js';
 
 /** Sends the steps of a read or subscription, no faster than the client takes them. */
@@ -9,18 +11,21 @@ export async function serveRead(node: Node, call: ServerWritableStream<streams.R
   const options = call.request.getOptions()!;
   let isEnded = false;
   let isSilent = false;
+  let isInterrupted = false;
   let wake = () => {};
   const change = () => new Promise<void>((resolve) => (wake = resolve));
   const onChange = () => wake();
   const onEnd = () => ((isEnded = true), wake());
   const onSilence = () => (isSilent = true);
+  const onInterrupt = () => ((isInterrupted = true), onEnd());
 
   call.on('cancelled', onEnd).on('drain', onChange);
   database.on('written', onChange);
-  faults.on('changed', onChange);
+  faults.on('changed', onChange).on('interrupt', onInterrupt);
   if (options.hasSubscription()) faults.on('end', onEnd).on('silence', onSilence);
-  counts.openReads++;
+  countOpened(node, 'openReads');
   try {
+    if (faults.latency > 0) await setTimeout(faults.latency);
     isSilent = admit(node, options.hasSubscription() ? 'subscribe' : 'read', call.metadata) === 'hang';
     while (isSilent && !isEnded) await change();
     for (const step of stepsOf(node, options)) {
@@ -34,12 +39,13 @@ export async function serveRead(node: Node, call: ServerWritableStream<streams.R
       }
       while ((isSilent || call.writableNeedDrain) && !isEnded) await change();
     }
+    if (isInterrupted) throw turnedAway.unavailable();
     call.end();
   } catch (error) {
     call.emit('error', error);
   } finally {
     counts.openReads--;
     database.off('written', onChange);
-    faults.off('changed', onChange).off('end', onEnd).off('silence', onSilence);
+    faults.off('changed', onChange).off('interrupt', onInterrupt).off('end', onEnd).off('silence', onSilence);
   }
 }

@@ -3,6 +3,7 @@ import { setTimeout } from 'node:timers/promises';
 import type { Database } from './database.js';
 import type { Node } from './node.js';
 import { lowerBound, recordedEventOf, textOf, type LogRecord } from './records.js';
+import { refusals } from './refusals.js';
 import { bytesOf, identifierOf, nameOf, streams } from './stubs.js';
 
 type Options = streams.ReadReq.Options;
@@ -93,8 +94,8 @@ function startOf(database: Database, options: Options): bigint {
   const from = options.getAll()!;
   if (!from.hasPosition()) return from.hasEnd() ? database.end : 0n;
   const position = BigInt(from.getPosition()!.getCommitPosition());
-  database.checkOffset(position);
-  return position;
+  if (database.canReadFrom(position)) return position;
+  throw options.hasSubscription() ? refusals.invalidSubscriptionStart() : refusals.invalidReadStart();
 }
 
 function streamStartOf(database: Database, options: Options): bigint {

@@ -34,9 +34,19 @@ export class WrongRevision extends Refusal {
   }
 }
 
+/** What a server answers, before it does anything, while it starts or its cluster holds an election. */
+export const turnedAway = {
+  unavailable: () => new Refusal(status.UNAVAILABLE, 'Server Is Not Ready'),
+  busy: () => new Refusal(status.UNAVAILABLE, 'Server Is Too Busy'),
+  'login-not-ready': () => new Refusal(status.UNAVAILABLE, 'Server not ready'),
+  leaderless: () => new Refusal(status.UNKNOWN, 'No leader info available in response'),
+};
+
 export const refusals = {
   invalid: (reason: string) => new Refusal(status.INVALID_ARGUMENT, reason),
-  unavailable: () => new Refusal(status.UNAVAILABLE, 'Server Is Not Ready'),
+  invalidSubscriptionStart: () => new Refusal(status.INVALID_ARGUMENT, 'Trying to read from an invalid position.'),
+  invalidReadStart: () => new Refusal(status.UNKNOWN, 'Unexpected ReadAllResult: InvalidPosition'),
+  connectionDropped: () => new Refusal(status.UNAVAILABLE, 'Connection dropped'),
   timeout: () => new Refusal(status.ABORTED, 'Operation timed out'),
   unauthenticated: () => new Refusal(status.UNAUTHENTICATED, 'Bad credentials'),
   accessDenied: () => new Refusal(status.PERMISSION_DENIED, 'Access Denied', { exception: 'access-denied' }),

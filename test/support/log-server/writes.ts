@@ -1,6 +1,7 @@
+import { setTimeout } from 'node:timers/promises';
 import type { handleClientStreamingCall, handleUnaryCall, Metadata } from '@grpc/grpc-js';
 import { NIL } from 'uuid';
-import { admit, type Node } from './node.js';
+import { admit, countOpened, type Node } from './node.js';
 import type { LogRecord, Proposed } from './records.js';
 import { refusals, WrongRevision, type Expected, type Refusal } from './refusals.js';
 import { nameOf, shared, streams } from './stubs.js';
@@ -14,6 +15,7 @@ interface Expectation {
 }
 
 const DEFAULT_APPEND_BYTES = 256 * 1024 * 1024;
+const NO_POSITION = -1n;
 const UUID = /^[\da-f]{8}(-[\da-f]{4}){3}-[\da-f]{12}$/;
 
 export function expectedOf(options: Expectation, revision: string): Expected {
@@ -40,7 +42,8 @@ export function write(
   );
   if (size > limit) throw refusals.tooLarge(limit);
   const last = node.database.append(stream, expected, events);
-  if (fault === 'lose-reply') throw refusals.unavailable();
+  if (fault === 'lose-reply') throw refusals.connectionDropped();
+  if (fault === 'omit-position' && last) return { ...last, position: NO_POSITION };
   return fault === 'withhold-reply' ? 'silence' : last;
 }
 
@@ -48,7 +51,11 @@ export function append(node: Node): handleClientStreamingCall<streams.AppendReq,
   return (call, respond) => {
     const requests: streams.AppendReq[] = [];
     call.on('data', (request: streams.AppendReq) => requests.push(request));
-    call.on('end', () => {
+    countOpened(node, 'openAppends');
+    // Emitted when a call is over, however it ended.
+    call.once('cancelled', () => node.counts.openAppends--);
+    call.on('end', async () => {
+      if (node.faults.latency > 0) await setTimeout(node.faults.latency);
       const options = requests[0]?.getOptions();
       if (!options || call.cancelled) return;
       const stream = nameOf(options.getStreamIdentifier());
@@ -94,9 +101,10 @@ function toProposed(message: ProposedMessage): Proposed {
 function successOf(last: LogRecord | undefined): streams.AppendResp.Success {
   const success = new streams.AppendResp.Success();
   if (!last) return success.setNoStream(new shared.Empty()).setNoPosition(new shared.Empty());
+  success.setCurrentRevision(String(last.revision));
+  if (last.position === NO_POSITION) return success.setNoPosition(new shared.Empty());
   const at = String(last.position);
-  const position = new streams.AppendResp.Position().setCommitPosition(at).setPreparePosition(at);
-  return success.setCurrentRevision(String(last.revision)).setPosition(position);
+  return success.setPosition(new streams.AppendResp.Position().setCommitPosition(at).setPreparePosition(at));
 }
 
 function conflictOf({ expected, actual }: WrongRevision): streams.AppendResp.WrongExpectedVersion {
