@@ -59,6 +59,14 @@ describe('an append that cannot succeed', () => {
     ]);
   });
 
+  test('is of unknown outcome if it was acknowledged, and then its position cannot be read', async () => {
+    const [server, log] = await serverAndLog(IMPATIENT);
+    server.faults.inject('append', 'omit-position', Infinity);
+    server.faults.inject('read', 'unavailable', Infinity);
+    await expect(append(log, 'note-1', newEvents(1))).rejects.toMatchObject({ code: 'outcome-unknown' });
+    expect(server.database.revisionOf('note-1')).toBe(0);
+  });
+
   test('is too large for the server, and is not tried again', async () => {
     const [server, log] = await serverAndLog('', { maxAppendBytes: 1000 });
     await expect(append(log, 'note-1', newEvents(2, 'x'.repeat(600)))).rejects.toMatchObject({ code: 'too-large' });

@@ -106,6 +106,18 @@ test("keeps the password out of the client's warning about an unknown option", a
   expect(String(warn.mock.calls)).not.toContain('hunter2');
 });
 
+test('refuses a wrapper that hides a client, through which numbers would be rounded unseen', async () => {
+  const client = bareClient((await freshLogServer()).url);
+  const methods = {
+    appendToStream: client.appendToStream.bind(client),
+    subscribeToAll: client.subscribeToAll.bind(client),
+    subscribeToStream: client.subscribeToStream.bind(client),
+  };
+  await expect(open(methods)).rejects.toMatchObject({ code: 'invalid-setup' });
+  const bound = await open(Object.assign(Object.create(client), methods));
+  await expect(bound.head()).rejects.toMatchObject({ code: 'invalid-setup' });
+});
+
 test('refuses an object that is no client', async () => {
   await expect(open({} as never)).rejects.toMatchObject({ code: 'invalid-setup' });
 });

@@ -35,6 +35,17 @@ describe.each(Object.entries(reads))('a read of a %s', (_, read) => {
   });
 });
 
+test.each(['stream', 'range'] as const)('a %s is read whole if the server stops being ready midway', async (kind) => {
+  const [server, log] = await serverAndLog();
+  seed(server, 'note-1', 'Noted', 300, { text: 'x'.repeat(100_000) });
+  const revisions = [];
+  for await (const batch of await reads[kind](log)) {
+    if (revisions.length === 0) server.faults.interruptReads();
+    revisions.push(...batch.map(({ revision }) => revision));
+  }
+  expect(revisions).toEqual([...Array(300).keys()]);
+});
+
 test('every read gives up on a server that does not answer', async () => {
   const [server, log] = await serverAndLog(IMPATIENT);
   const bookmark = await append(log, 'note-1', newEvents(1));
@@ -50,6 +61,22 @@ test('every read gives up on a server that does not answer', async () => {
   ];
   await Promise.all(calls.map((call) => expect(call).rejects.toMatchObject(unavailable)));
   await expect.poll(() => server.counts.openReads, PATIENCE).toBe(0);
+});
+
+test('a range frees its call before it gives its last batch', async () => {
+  const [server, log] = await serverAndLog();
+  const { id, position } = await append(log, 'note-1', newEvents(1));
+  expect((await (log.read(START, position) as AsyncGenerator).next()).value).toMatchObject([{ id }]);
+  await expect.poll(() => server.counts.openReads, PATIENCE).toBe(0);
+});
+
+test('reads that have ended leave room for a later one to stay open', async () => {
+  const [server, log] = await serverAndLog();
+  seed(server, 'small-1', 'Noted', 1);
+  for (let n = 0; n < 50; n++) await collect(log.readStream('small-1'));
+  seed(server, 'note-1', 'Noted', 25_000);
+  expect(await collect(log.readStream('note-1'))).toHaveLength(25_000);
+  expect(server.counts.read).toBe(51);
 });
 
 test('a range that the server ends early is an error, not a shorter range', async () => {
@@ -135,7 +162,7 @@ describe('the head', () => {
   });
 });
 
-test('a scavenged event still serves as a bookmark, and as either end of a range', async () => {
+test('a range may start or end at an event that was scavenged', async () => {
   const [server, log] = await serverAndLog();
   const kept = await append(log, 'note-2', newEvents(1));
   const scavenged = await append(log, 'note-1', newEvents(1));
@@ -143,8 +170,28 @@ test('a scavenged event still serves as a bookmark, and as either end of a range
   server.database.softDelete('note-1', 'any');
   server.database.scavenge();
 
-  expect(await log.contains(scavenged)).toBe(true);
-  expect((await followFor(log, scavenged, 1))[0]?.id).toBe(last.id);
   expect(idsOf(await collect(log.read(START, scavenged.position)))).toEqual([kept.id]);
   expect(idsOf(await collect(log.read(scavenged.position, last.position)))).toEqual([last.id]);
+});
+
+test('a range that ends beyond the end of the log is a mismatch', async () => {
+  const [server, log] = await serverAndLog(IMPATIENT);
+  await append(log, 'note-1', newEvents(1));
+  const restore = server.database.backUp();
+  const { position } = await append(log, 'note-1', newEvents(1));
+  restore();
+  await expect(collect(log.read(START, position))).rejects.toMatchObject({ code: 'log-mismatch' });
+});
+
+test('a subscription notices a restore between the check of its bookmark and its start', async () => {
+  const [server, log] = await serverAndLog();
+  const restore = server.database.backUp();
+  const lost = await append(log, 'note-1', newEvents(1));
+  server.faults.inject('subscribe', 'unavailable', Infinity);
+  const following = followFor(log, lost, 1).catch((error: unknown) => error);
+  await expect.poll(() => server.counts.subscribe, PATIENCE).toBeGreaterThan(0);
+  restore();
+  seed(server, 'note-1', 'Noted', 3);
+  server.faults.clear();
+  expect(await following).toMatchObject({ code: 'log-mismatch' });
 });

@@ -2,7 +2,7 @@ import { describe, expect, onTestFinished, test } from 'vitest';
 import { freshLogServer } from '../support/logs.js';
 import { embedded } from '../support/stores.js';
 import { startProxy } from '../support/tcp-proxy.js';
-import { countOn, inOrder, startApp } from './counter-app.js';
+import { counters, countOn, inOrder, startApp } from './counter-app.js';
 import { IMPATIENT, PATIENCE } from './test-log.js';
 
 test('every event takes effect once over 200 stops and starts', async () => {
@@ -32,6 +32,23 @@ describe('a worker stops and says so', () => {
     await server.resume();
 
     await expect.poll(async () => (await app.status()).projections, PATIENCE).toMatchObject(halted);
+  });
+
+  test.each(['an ordinary', 'a scavenged'])('when its checkpoint lies inside an event of %s chunk', async (chunk) => {
+    const [server, store] = [await freshLogServer(), embedded.fresh()];
+    const restore = server.database.backUp();
+    countOn(server, 'a', 4);
+    const first = await startApp(server.url, { store });
+    await first.rowOf('a');
+    await first.app.close();
+    restore();
+    countOn(server, 'longer-name', 10);
+    if (chunk === 'a scavenged') server.database.scavenge();
+
+    const { app, rowOf } = await startApp(server.url, { store });
+    await expect.poll(async () => (await app.status()).projections, PATIENCE).toMatchObject(halted);
+    await app.rebuild(counters);
+    expect([await rowOf('a'), await rowOf('longer-name')]).toEqual([undefined, inOrder(10)]);
   });
 
   test('when it is pointed at another log with events in the same places', async () => {

@@ -6,7 +6,7 @@ import { openLog } from '../../src/log/eventstoredb/open-log.js';
 import { numbersOf, toPosition } from '../../src/log/position.js';
 import type { RunningLog } from '../support/log-server/spawn-log-server.js';
 import { startEventStore } from './event-store.js';
-import { append, collect, follower, followFor, idsOf, newEvent, newEvents, newStream } from './events.js';
+import { append, collect, follower, followFor, idsOf, inEveryRead, newEvent, newEvents, newStream } from './events.js';
 import { logContract } from './log-contract.js';
 
 type BareEvent = { id: string; type: string } & (
@@ -76,12 +76,27 @@ export function eventStoreContract(
 
     test('gives binary data as bytes, and binary metadata as none', async () => {
       await bare.appendToStream(stream, [binary('Scanned', 'not JSON')]);
-      for (const [event] of [await readNew(), await followFor(log, start, 1)]) {
+      for (const event of await inEveryRead(log, start, stream)) {
         expect(event?.data).toBeInstanceOf(Uint8Array);
         expect(Buffer.from(event?.data as Uint8Array).toString()).toBe('not JSON');
         expect(event?.metadata).toStrictEqual({});
       }
     });
+
+    test.each([undefined, { by: 'ada' }, { indextable: { claimedBy: 'mine' } }])(
+      'keeps who claimed its keys apart from the metadata %j',
+      async (own) => {
+        const metadata = JSON.stringify(own);
+        const claimed = await append(log, stream, [newEvent({}, { claimedBy: 'rules-1', metadata })]);
+        const events = await inEveryRead(log, start, stream);
+        const other = newStream();
+        await append(log, other, [newEvent({}, { metadata })]);
+        events.push(...(await inEveryRead(log, claimed, other)));
+
+        expect(events.map(({ claimedBy }) => claimedBy)).toEqual([...Array(4).fill('rules-1'), ...Array(4)]);
+        expect(events.map(({ metadata }) => metadata)).toStrictEqual(Array(8).fill(own ?? {}));
+      },
+    );
 
     test('counts a link in a stream among its revisions', async () => {
       await append(log, stream, newEvents(1));

@@ -1,5 +1,5 @@
 import { randomUUID } from 'node:crypto';
-import { onTestFinished } from 'vitest';
+import { expect, onTestFinished } from 'vitest';
 import type { Appended, Bookmark, EventLog, LogEvent, NewEvent, StreamAppend } from '../../src/log/event-log.js';
 
 export function newEvent(data: unknown = {}, rest: Partial<NewEvent> = {}): NewEvent {
@@ -46,6 +46,18 @@ export async function followFor(log: EventLog, after: Bookmark, count: number): 
   for await (const batch of log.follow(after, new AbortController().signal)) {
     if (events.push(...batch) >= count) break;
   }
+  return events;
+}
+
+/** The only event after the bookmark, which is its stream's only one too, as each of the four reads gives it. */
+export async function inEveryRead(log: EventLog, after: Bookmark, stream: string): Promise<LogEvent[]> {
+  const events = [
+    ...(await collect(log.read(after.position, (await log.head()).position))),
+    ...(await followFor(log, after, 1)),
+    ...(await collect(log.readStream(stream))),
+    (await log.lastEvent(stream))!,
+  ];
+  expect(events.map((event) => event.stream)).toEqual(Array(4).fill(stream));
   return events;
 }
 

@@ -105,9 +105,7 @@ export function logContract(prepare: () => Promise<Open>): void {
       expect(read?.metadata).toEqual({ by: 'ada' });
       expect(Math.abs(read!.recordedAt - Date.now())).toBeLessThan(600_000);
       expect(await followFor(log, start, 1)).toEqual([{ ...read, bytes: expect.any(Number) }]);
-      // KurrentDB's client reads a stream's times in whole seconds.
-      const recordedAt = expect.toBeOneOf([read!.recordedAt, read!.recordedAt - (read!.recordedAt % 1000)]);
-      const inStream = { ...read, recordedAt, bytes: expect.any(Number) };
+      const inStream = { ...read, bytes: expect.any(Number) };
       expect([await log.lastEvent(name), ...(await collect(log.readStream(name)))]).toEqual([inStream, inStream]);
     });
 

@@ -3,7 +3,7 @@ import { hasCode, IndexTableError, messageOf } from '../../errors.js';
 import type { Appended } from '../event-log.js';
 import { actualRevisionOf, hasType, isInvalidArgument, isTooLarge, wasNotWritten } from './client-errors.js';
 import type { ProposedEvent } from './client.js';
-import type { Connection } from './connection.js';
+import { BACKOFF, type Connection } from './connection.js';
 import { positionOf } from './event-format.js';
 import { readStream } from './stream-reads.js';
 
@@ -12,8 +12,6 @@ export interface Conflict {
   readonly actual: number;
 }
 
-/** About three seconds in all, which outlasts an election. */
-const BACKOFF = { retries: 6, minTimeout: 50 };
 const DEADLINES_TO_SETTLE = 3;
 
 /** Retries are safe: the server takes the same ids at the same revision for a repeat, and answers as it did before. */
@@ -26,7 +24,12 @@ export async function appendOnce(
   let isInDoubt = false;
   const attempt = async (): Promise<Appended | Conflict> => {
     const result = await send(connection, stream, expected, events);
-    return isInDoubt && 'actual' in result ? ((await find(connection, stream, expected, events)) ?? result) : result;
+    if (result !== 'unplaced' && !(isInDoubt && 'actual' in result)) return result;
+    // The events may be there, whatever the search for them fails with.
+    isInDoubt = true;
+    const outcome = (await find(connection, stream, expected, events)) ?? result;
+    if (outcome === 'unplaced') throw new Error('it acknowledged events that it cannot place.');
+    return outcome;
   };
   try {
     return await pRetry(attempt, {
@@ -48,17 +51,13 @@ async function send(
   stream: string,
   expected: number,
   events: ProposedEvent[],
-): Promise<Appended | Conflict> {
+): Promise<Appended | Conflict | 'unplaced'> {
   try {
     const { success, position, nextExpectedRevision } = await connection.append(stream, expected, events);
     const revision = Number(nextExpectedRevision);
     // A client made with `throwOnAppendFailure: false` reports a conflict this way.
     if (!success) return { actual: revision };
-    const appended = position
-      ? { position: positionOf(position), revision }
-      : await find(connection, stream, expected, events);
-    if (!appended) throw new Error('it acknowledged events that it cannot place.');
-    return appended;
+    return position ? { position: positionOf(position), revision } : 'unplaced';
   } catch (error) {
     const actual = actualRevisionOf(error);
     if (actual === undefined) throw error;

@@ -23,9 +23,11 @@ export class Appender {
     let last: Appended | undefined;
     for (const { stream, expected, events } of appends) {
       const proposed = events.map(toProposedEvent);
-      const result = await (expected === 'any'
-        ? this.#appendAtEnd(stream, proposed)
-        : appendOnce(this.#connection, stream, expected, proposed));
+      const result = await this.#connection.lanes.appends.send(() =>
+        expected === 'any'
+          ? this.#appendAtEnd(stream, proposed)
+          : appendOnce(this.#connection, stream, expected, proposed),
+      );
       if ('actual' in result) return 'conflict';
       last = result;
     }

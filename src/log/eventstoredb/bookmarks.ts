@@ -1,10 +1,12 @@
 import { BEGINNING, type Bookmark, type LogEvent } from '../event-log.js';
 import { numbersOf, START } from '../position.js';
-import { isInvalidArgument } from './client-errors.js';
-import type { ReadAllOptions } from './client.js';
-import type { Connection } from './connection.js';
+import { isInvalidPosition } from './client-errors.js';
+import type { Extent } from './client-internals.js';
+import type { AllOptions } from './client.js';
+import type { Batches, Connection } from './connection.js';
 import { allPositionOf, visibleEvents } from './event-format.js';
 import { BATCH_EVENTS } from './inbox.js';
+import { readInTurns, readOne } from './read-in-turns.js';
 
 const PAGE_GROWTH = 16;
 
@@ -24,36 +26,44 @@ export class Bookmarks {
     for await (const batch of this.#backwards(signal)) {
       top ??= bookmarkOf(batch[0]);
       const [newest] = visibleEvents(batch);
-      if (newest || batch.some(({ id, position }) => id === known.top.id && position === known.top.position)) {
-        this.#scanned = { top, head: newest ? bookmarkOf(newest) : known.head };
-        return this.#scanned.head;
+      if (newest) return (this.#scanned = { top, head: bookmarkOf(newest) }).head;
+      if (!batch.some((event) => isSame(event, known.top))) continue;
+      // A scavenge may have removed the known head, but not without writing system events of its own.
+      if (isSame(top, known.top) || (await this.contains(known.head, signal))) {
+        return (this.#scanned = { top, head: known.head }).head;
       }
     }
     this.#scanned = { top: top ?? BEGINNING, head: BEGINNING };
     return BEGINNING;
   }
 
-  async contains({ position, id }: Bookmark, signal?: AbortSignal): Promise<boolean> {
+  /**
+   * Only the event itself is proof. Where a scavenge has been, any offset reads as the next record, so a bookmark whose
+   * event was scavenged looks just like one from another log or from a future that a restore has undone.
+   */
+  async contains(bookmark: Bookmark, signal?: AbortSignal): Promise<boolean> {
+    const { position } = bookmark;
     if (position === START) return true;
     if (numbersOf(position).length !== 2) return false;
-    let found: LogEvent | undefined;
+    const call = (): Batches => this.#readAll(allPositionOf(position), { direction: 'forwards', maxCount: 1 }, signal);
     try {
-      const page = { direction: 'forwards', fromPosition: allPositionOf(position), maxCount: 1 } as const;
-      for await (const [event] of this.#page(page, signal)) found = event;
+      const found = await readOne(this.#connection, this.#connection.lanes.bookmarks, call);
+      return found !== undefined && isSame(found, bookmark);
     } catch (error) {
-      if (!isInvalidArgument(error)) throw error;
+      if (isInvalidPosition(error)) return false;
+      throw error;
     }
-    // A readable offset that gives a later event is that of a scavenged one.
-    return found !== undefined && (found.position > position || found.id === id);
   }
 
   /** Starts with a single event, which is usually the answer. */
-  async *#backwards(signal?: AbortSignal): AsyncGenerator<readonly LogEvent[]> {
+  async *#backwards(signal?: AbortSignal): Batches {
+    const connection = this.#connection;
     let oldest: LogEvent | undefined;
     for (let maxCount = 1; ; maxCount = Math.min(maxCount * PAGE_GROWTH, BATCH_EVENTS)) {
-      const fromPosition = oldest ? allPositionOf(oldest.position) : 'end';
+      const page = (): Batches =>
+        this.#readAll(oldest ? allPositionOf(oldest.position) : 'end', { direction: 'backwards', maxCount }, signal);
       let count = 0;
-      for await (const batch of this.#page({ direction: 'backwards', fromPosition, maxCount }, signal)) {
+      for await (const batch of readInTurns(connection, connection.lanes.bookmarks, page)) {
         count += batch.length;
         oldest = batch.at(-1);
         yield batch;
@@ -62,9 +72,16 @@ export class Bookmarks {
     }
   }
 
-  #page(page: ReadAllOptions, signal?: AbortSignal): AsyncIterable<readonly LogEvent[]> {
-    return this.#connection.read((client, options) => client.readAll({ ...options, ...page }), signal);
+  #readAll(fromPosition: AllOptions['fromPosition'], extent: Extent, signal?: AbortSignal): Batches {
+    return this.#connection.read(
+      { start: (client, options) => client.subscribeToAll({ ...options, fromPosition }), extent },
+      signal,
+    );
   }
+}
+
+function isSame(one: Bookmark, other: Bookmark): boolean {
+  return one.position === other.position && one.id === other.id;
 }
 
 function bookmarkOf(event: LogEvent | undefined): Bookmark {

@@ -9,6 +9,9 @@ interface ClientError {
 }
 
 const GRPC_INVALID_ARGUMENT = 3;
+/** A server's answers while it starts or has no leader, and the client's own while it replaces its channel after one. */
+const NOT_ADMITTED =
+  /Server (is )?(not ready|too busy)|No leader info available|Channel closed before call started|Channel has been shut down/i;
 
 export function unavailable(log: string, cause: unknown): IndexTableError {
   if (cause instanceof IndexTableError) return cause;
@@ -22,11 +25,18 @@ export function hasType(error: unknown, ...types: string[]): boolean {
   return types.includes(clientErrorOf(error).type ?? '');
 }
 
-/** The newer package's reads keep the status only in their message. */
 export function isInvalidArgument(error: unknown): boolean {
-  return (
-    clientErrorOf(error).code === GRPC_INVALID_ARGUMENT || /InvalidArgument|invalid argument/.test(messageOf(error))
-  );
+  return clientErrorOf(error).code === GRPC_INVALID_ARGUMENT;
+}
+
+/** No record starts at the position: a subscription is told so by the status, and a read only by the message. */
+export function isInvalidPosition(error: unknown): boolean {
+  return isInvalidArgument(error) || /ReadAllResult: InvalidPosition/.test(causeTextOf(error));
+}
+
+/** Whether a call was refused before anything was done, for a reason that soon passes. */
+export function wasTurnedAway(error: unknown): boolean {
+  return hasType(error, 'not-leader') || NOT_ADMITTED.test(causeTextOf(error));
 }
 
 export function isTooLarge(error: unknown): boolean {
@@ -36,7 +46,8 @@ export function isTooLarge(error: unknown): boolean {
 /** Whether a failed write certainly left no trace: it was turned away, or never left this process. */
 export function wasNotWritten(error: unknown): boolean {
   return (
-    hasType(error, 'not-leader', 'access-denied', 'stream-deleted', 'maximum-append-size-exceeded') ||
+    wasTurnedAway(error) ||
+    hasType(error, 'access-denied', 'stream-deleted', 'maximum-append-size-exceeded') ||
     isInvalidArgument(error) ||
     /No connection established|Name resolution failed|Failed to discover/.test(messageOf(error))
   );
@@ -47,6 +58,12 @@ export function actualRevisionOf(error: unknown): bigint | undefined {
   const { actualVersion, actualState } = clientErrorOf(error);
   const actual = actualVersion ?? actualState;
   return actual === 'no_stream' ? -1n : actual;
+}
+
+/** The client's message alone. Ours may quote a stream's name, which could say anything. */
+function causeTextOf(error: unknown): string {
+  const cause = clientErrorOf(error);
+  return cause instanceof Error ? cause.message : '';
 }
 
 function clientErrorOf(error: unknown): ClientError {

@@ -4,9 +4,8 @@
  */
 export interface EventStoreClient {
   appendToStream(stream: string, events: ProposedEvent[], options: AppendOptions): Promise<AppendResult>;
-  readStream(stream: string, options: ReadStreamOptions): Delivery;
-  readAll(options: ReadAllOptions): Delivery;
-  subscribeToAll(options: SubscribeOptions): Delivery;
+  subscribeToStream(stream: string, options: StreamOptions): Subscription;
+  subscribeToAll(options: AllOptions): Subscription;
 }
 
 export interface AllPosition {
@@ -26,6 +25,8 @@ export interface ProposedEvent {
   contentType: 'application/json';
   data: Record<string, unknown>;
   metadata: Record<string, unknown> | undefined;
+  /** Unknown to the client. It is stored in place of `data`, in which parsing has rounded a number. */
+  exactJson?: string;
 }
 
 /** Each package knows one of these names, and without it appends at any revision. */
@@ -40,21 +41,13 @@ export interface AppendResult {
   position?: AllPosition;
 }
 
-export interface ReadStreamOptions extends CallOptions {
-  direction: 'forwards' | 'backwards';
+export interface StreamOptions extends CallOptions {
   fromRevision: bigint | 'end';
-  maxCount: number;
 }
 
-export interface ReadAllOptions extends CallOptions {
-  direction: 'forwards' | 'backwards';
+export interface AllOptions extends CallOptions {
   fromPosition: AllPosition | 'start' | 'end';
-  maxCount: number;
-}
-
-export interface SubscribeOptions extends CallOptions {
-  fromPosition: AllPosition | 'start';
-  filter: { filterOn: 'eventType'; regex: string; checkpointInterval: number; checkpointReached: () => void };
+  filter?: { filterOn: 'eventType'; regex: string; checkpointInterval: number; checkpointReached: () => void };
 }
 
 export interface RecordedEvent {
@@ -68,8 +61,13 @@ export interface RecordedEvent {
   position?: AllPosition;
 }
 
-/** A read or a subscription. The newer package's reads cannot be cancelled. */
-export interface Delivery extends AsyncIterable<{ event?: RecordedEvent }> {
-  cancel?(): Promise<void>;
-  unsubscribe?(): Promise<void>;
+/** The protocol's message for a recorded event. */
+export interface StoredBytes {
+  getData_asU8(): Uint8Array;
+  getCustomMetadata_asU8(): Uint8Array;
+}
+
+/** It is a Node.js stream too. */
+export interface Subscription {
+  unsubscribe(): Promise<void>;
 }

@@ -1,6 +1,7 @@
 import { NO_STREAM, STREAM_DELETED, type LogEvent, type Metadata, type NewEvent } from '../event-log.js';
 import { numbersOf, START, toPosition, type Position } from '../position.js';
-import type { AllPosition, ProposedEvent, RecordedEvent } from './client.js';
+import type { AllPosition, ProposedEvent, RecordedEvent, StoredBytes } from './client.js';
+import { holdsLargeNumber, mayHoldLargeNumber, quoteLargeNumbers } from './large-numbers.js';
 
 /** The metadata key for what the server has no field for. Most events need none of it. */
 const ENVELOPE = 'indextable';
@@ -8,6 +9,7 @@ const ENVELOPE = 'indextable';
 interface Envelope {
   readonly version?: unknown;
   readonly recordedAt?: unknown;
+  readonly claimedBy?: unknown;
   /** What the user's own metadata had under the same key. */
   readonly shadowed?: unknown;
 }
@@ -19,7 +21,6 @@ export const VISIBLE_TYPES = String.raw`^([^$]|\$metadata$|\$streamDeleted$)`;
 const TRUNCATE_ALL = 2 ** 63;
 const NO_METADATA: Metadata = Object.freeze({});
 const RECORD_BYTES = 100;
-const MEASURED_DEPTH = 64;
 
 export function positionOf({ commit, prepare }: AllPosition): Position {
   const first = toPosition(commit);
@@ -31,9 +32,14 @@ export function allPositionOf(position: Position): AllPosition | 'start' {
   return position === START ? 'start' : { commit, prepare };
 }
 
-export function toProposedEvent({ id, type, version, recordedAt, ...json }: NewEvent): ProposedEvent {
+export function toProposedEvent({ id, type, version, recordedAt, claimedBy, ...json }: NewEvent): ProposedEvent {
   const own = json.metadata === undefined ? undefined : (JSON.parse(json.metadata) as Metadata);
-  const envelope: Envelope = { version: version > 1 ? version : undefined, recordedAt, shadowed: own?.[ENVELOPE] };
+  const envelope: Envelope = {
+    version: version > 1 ? version : undefined,
+    recordedAt,
+    claimedBy,
+    shadowed: own?.[ENVELOPE],
+  };
   const isPlain = Object.values(envelope).every((value) => value === undefined);
   const data = JSON.parse(json.data) as ProposedEvent['data'];
   return {
@@ -42,11 +48,14 @@ export function toProposedEvent({ id, type, version, recordedAt, ...json }: NewE
     contentType: 'application/json',
     data,
     metadata: isPlain ? own : { ...own, [ENVELOPE]: envelope },
+    exactJson: mayHoldLargeNumber(data) ? json.data : undefined,
   };
 }
 
-export function toLogEvent(recorded: RecordedEvent): LogEvent {
-  const metadata = isObject(recorded.metadata) ? recorded.metadata : NO_METADATA;
+export function toLogEvent(recorded: RecordedEvent, stored: StoredBytes): LogEvent {
+  const dataBytes = stored.getData_asU8();
+  const metadataBytes = isObject(recorded.metadata) ? stored.getCustomMetadata_asU8() : undefined;
+  const metadata = metadataBytes ? withExactDigits(recorded.metadata as Metadata, metadataBytes) : NO_METADATA;
   const event: LogEvent = {
     id: recorded.id,
     stream: recorded.streamId,
@@ -57,10 +66,12 @@ export function toLogEvent(recorded: RecordedEvent): LogEvent {
     data: recorded.data,
     metadata,
     recordedAt: recorded.created.getTime(),
-    bytes: RECORD_BYTES + sizeOf(recorded.data, 0) + sizeOf(metadata, 0),
+    bytes: RECORD_BYTES + dataBytes.length + (metadataBytes?.length ?? 0),
   };
   const envelope = metadata[ENVELOPE];
-  return isObject(envelope) ? unwrap(event, envelope) : event;
+  const unwrapped = isObject(envelope) ? unwrap(event, envelope) : event;
+  const json = mayHoldLargeNumber(recorded.data) ? textOf(dataBytes) : undefined;
+  return json !== undefined && holdsLargeNumber(json) ? { ...unwrapped, exactJson: json } : unwrapped;
 }
 
 /** Of the events in `$all`, those that users wrote, and the deletions of their streams. */
@@ -80,7 +91,8 @@ function isUserEvent({ type, stream }: LogEvent): boolean {
 function asDeletion(event: LogEvent): LogEvent | undefined {
   const stream = deletedStream(event);
   if (stream === undefined || isSystemName(stream)) return undefined;
-  return { ...event, stream, type: STREAM_DELETED, revision: NO_STREAM, data: {}, metadata: NO_METADATA };
+  const { exactJson, ...rest } = event;
+  return { ...rest, stream, type: STREAM_DELETED, revision: NO_STREAM, data: {}, metadata: NO_METADATA };
 }
 
 function deletedStream({ type, stream, data }: LogEvent): string | undefined {
@@ -89,7 +101,7 @@ function deletedStream({ type, stream, data }: LogEvent): string | undefined {
   return isSoftDelete ? stream.slice(2) : undefined;
 }
 
-function unwrap(event: LogEvent, { version, recordedAt, shadowed }: Envelope): LogEvent {
+function unwrap(event: LogEvent, { version, recordedAt, claimedBy, shadowed }: Envelope): LogEvent {
   const metadata = { ...event.metadata, [ENVELOPE]: shadowed };
   if (shadowed === undefined) delete metadata[ENVELOPE];
   return {
@@ -97,6 +109,7 @@ function unwrap(event: LogEvent, { version, recordedAt, shadowed }: Envelope): L
     metadata,
     version: typeof version === 'number' ? version : event.version,
     recordedAt: typeof recordedAt === 'number' ? recordedAt : event.recordedAt,
+    ...(typeof claimedBy === 'string' && { claimedBy }),
   };
 }
 
@@ -104,13 +117,11 @@ function isObject(value: unknown): value is Metadata {
   return typeof value === 'object' && value !== null && !Array.isArray(value) && !ArrayBuffer.isView(value);
 }
 
-/** The client parses the JSON and drops its length. Estimating it costs far less than serialising again. */
-function sizeOf(value: unknown, depth: number): number {
-  if (typeof value === 'string') return value.length + 2;
-  if (typeof value !== 'object' || value === null || depth > MEASURED_DEPTH) return 8;
-  if (ArrayBuffer.isView(value)) return value.byteLength;
-  let size = 2;
-  if (Array.isArray(value)) for (const item of value) size += sizeOf(item, depth + 1);
-  else for (const key in value) size += key.length + 4 + sizeOf((value as Metadata)[key], depth + 1);
-  return size;
+/** Metadata has no schema to choose a form, so a number beyond 2^53 becomes text. */
+function withExactDigits(metadata: Metadata, bytes: Uint8Array): Metadata {
+  return mayHoldLargeNumber(metadata) ? (JSON.parse(quoteLargeNumbers(textOf(bytes))) as Metadata) : metadata;
+}
+
+function textOf(bytes: Uint8Array): string {
+  return Buffer.from(bytes).toString();
 }

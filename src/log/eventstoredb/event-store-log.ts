@@ -41,7 +41,7 @@ export class EventStoreLog implements EventLog {
   }
 
   read(after: Position, through: Position): AsyncIterable<readonly LogEvent[]> {
-    return readRange(this.#connection, after, through);
+    return readRange(this.#connection, this.#bookmarks, after, through);
   }
 
   follow(after: Bookmark, signal: AbortSignal): AsyncIterable<readonly LogEvent[]> {

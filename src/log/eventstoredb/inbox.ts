@@ -1,7 +1,6 @@
-import { Readable } from 'node:stream';
 import { setImmediate } from 'node:timers/promises';
 import type { LogEvent } from '../event-log.js';
-import type { Delivery, RecordedEvent } from './client.js';
+import type { Delivered, Delivery } from './client-internals.js';
 import { toLogEvent } from './event-format.js';
 
 export const BATCH_EVENTS = 10_000;
@@ -9,10 +8,13 @@ const BATCH_BYTES = 8 * 1024 * 1024;
 
 const ignore = (): void => undefined;
 
+export function isFullBatch(events: number, bytes: number): boolean {
+  return events >= BATCH_EVENTS || bytes >= BATCH_BYTES;
+}
+
 /** Gathers what a read or subscription delivers while its consumer is busy, and pauses it once a batch is full. */
 export class Inbox {
   readonly #delivery: Delivery;
-  readonly #stream: Readable;
   #events: LogEvent[] = [];
   #bytes = 0;
   #outcome: 'ended' | { readonly error: unknown } | undefined;
@@ -20,11 +22,10 @@ export class Inbox {
 
   constructor(delivery: Delivery) {
     this.#delivery = delivery;
-    this.#stream = delivery instanceof Readable ? delivery : Readable.from(delivery);
     // The client emits an error just once, and crashes the process if nobody listens: so from now on, and for good.
-    this.#stream.on('error', (error) => this.#finish({ error }));
-    this.#stream.on('end', () => this.#finish('ended'));
-    this.#stream.on('data', this.#receive);
+    this.#delivery.on('error', (error) => this.#finish({ error }));
+    this.#delivery.on('end', () => this.#finish('ended'));
+    this.#delivery.on('data', this.#receive);
   }
 
   /** All that has arrived, which is nothing if `patience` milliseconds pass first. Throws the client's own errors. */
@@ -37,26 +38,26 @@ export class Inbox {
     }
     this.#events = [];
     this.#bytes = 0;
-    this.#stream.resume();
+    this.#delivery.resume();
     return events;
   }
 
   /** Ends the call, which merely leaving a loop does not. From now on `take` throws the reason. */
   release(reason?: unknown): void {
-    if (this.#outcome !== 'ended') (this.#delivery.unsubscribe?.() ?? this.#delivery.cancel?.())?.catch(ignore);
+    if (this.#outcome !== 'ended') this.#delivery.unsubscribe().catch(ignore);
     this.#events = [];
     this.#outcome = { error: reason };
     // The client lets go of a call only once it has been read to its end.
-    this.#stream.off('data', this.#receive).resume();
+    this.#delivery.off('data', this.#receive).resume();
     this.#wake();
   }
 
-  readonly #receive = ({ event: recorded }: { event?: RecordedEvent }): void => {
-    if (!recorded) return;
-    const event = toLogEvent(recorded);
+  readonly #receive = ({ event: recorded, stored }: Delivered): void => {
+    if (!recorded || !stored) return;
+    const event = toLogEvent(recorded, stored);
     const count = this.#events.push(event);
     this.#bytes += event.bytes;
-    if (count >= BATCH_EVENTS || this.#bytes >= BATCH_BYTES) this.#stream.pause();
+    if (isFullBatch(count, this.#bytes)) this.#delivery.pause();
     if (count === 1) this.#wake();
   };
 

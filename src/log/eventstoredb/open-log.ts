@@ -1,11 +1,10 @@
 import { IndexTableError, messageOf } from '../../errors.js';
 import type { EventLog } from '../event-log.js';
+import { checkClient } from './client-internals.js';
 import type { EventStoreClient } from './client.js';
 import { parseConnectionString } from './connection-string.js';
 import { Connection } from './connection.js';
 import { EventStoreLog } from './event-store-log.js';
-
-const METHODS = ['appendToStream', 'readStream', 'readAll', 'subscribeToAll'] as const;
 
 /** Connects on first use, so an app can start while its log is down. */
 export async function openLog(target: string | EventStoreClient): Promise<EventLog> {
@@ -13,9 +12,7 @@ export async function openLog(target: string | EventStoreClient): Promise<EventL
     const { address, ...settings } = parseConnectionString(target);
     return new EventStoreLog(new Connection(await createClient(address), settings));
   }
-  if (!METHODS.every((method) => typeof target[method] === 'function')) {
-    throw new IndexTableError('invalid-setup', 'The log must be a URL, an EventStoreDBClient or a KurrentDBClient.');
-  }
+  checkClient(target);
   return new EventStoreLog(new Connection(target, { description: 'EventStoreDB (your client)' }));
 }
 
