@@ -72,6 +72,14 @@ describe.each(kinds)('a queued %s', (kind) => {
   });
 });
 
+test('one hang among calls that are answered fails only itself', async () => {
+  const [server, log] = await serverAndLog('&defaultDeadline=2000');
+  server.faults.latency = 250;
+  server.faults.inject('read', 'hang');
+  const outcomes = await burst(300, (n) => calls.read(log, n));
+  expect(outcomes.filter((outcome) => outcome !== 'ok')).toEqual(['unavailable']);
+});
+
 test('a queue of appends that the server refuses for good reason is not taken for an outage', async () => {
   const [server, log] = await serverAndLog('&defaultDeadline=2000', { maxAppendBytes: 1 });
   server.faults.latency = 250;
