@@ -53,7 +53,8 @@ export class KeyScan {
   readonly catchUp = sharedCall(async (): Promise<void> => {
     const { position: head } = await this.log.head();
     if (head > this.progress.through && performance.now() > this.caughtUpAt + LOOK_AFTER_MS) await this.skipAhead();
-    const [at, isFullScan] = [Date.now(), this.progress.through === START];
+    const at = Date.now();
+    let isFullScan = this.progress.through === START;
     const adopted = new LRUCache<string, number>({ maxSize: STREAMS_REMEMBERED, sizeCalculation: () => 1 });
     const digest = this.aggregate.digest();
     for await (const events of this.log.read(this.progress.through, head)) {
@@ -61,6 +62,7 @@ export class KeyScan {
       const foreign = events.filter(({ claimedBy }) => claimedBy !== digest);
       this.unsaved.streams += await this.adoptStreamsOf(foreign, adopted);
       this.unsaved.events += events.length;
+      isFullScan &&= foreign.length === events.length;
       const fullScan = isFullScan ? { at, ms: Date.now() - at } : this.progress.fullScan;
       this.progress = { through: events.at(-1)?.position ?? head, fullScan };
       const hasWorked = this.unsaved.streams > 0 && performance.now() > this.savedAt + SAVE_AFTER.ms;

@@ -1,4 +1,4 @@
-import { isInteger, LosslessNumber, parse } from 'lossless-json';
+import { compareNumber, isInteger, LosslessNumber, parse } from 'lossless-json';
 import { edited, editsBetween, nameOfPath, valueAt, type Path } from '../data/paths.js';
 import { outputOf, pathOf, validate, type Schema } from '../data/schema.js';
 
@@ -16,13 +16,13 @@ interface LargeNumber {
 export function withExactNumbers(json: string, schema?: Schema): unknown {
   const rounded: unknown = JSON.parse(json);
   const parseNumber = (digits: string): unknown =>
-    isInteger(digits) && !Number.isSafeInteger(Number(digits)) ? new LosslessNumber(digits) : Number(digits);
+    Math.abs(Number(digits)) > Number.MAX_SAFE_INTEGER ? new LosslessNumber(digits) : Number(digits);
   const exact = parse(json, null, { parseNumber, onDuplicateKey: ({ newValue }) => newValue });
   const numbers = editsBetween(rounded, exact).flatMap(({ path, value }): LargeNumber[] => {
     if (!(value instanceof LosslessNumber)) return [];
     const digits = value.toString();
-    const asNumber = String(Number(digits)) === digits ? [Number(digits)] : [];
-    return [{ path, digits, forms: [...asNumber, digits, BigInt(digits)] }];
+    const forms: unknown[] = isInteger(digits) ? [digits, BigInt(digits)] : [digits];
+    return [{ path, digits, forms: isExact(Number(digits), digits) ? [Number(digits), ...forms] : forms }];
   });
 
   for (;;) {
@@ -34,7 +34,7 @@ export function withExactNumbers(json: string, schema?: Schema): unknown {
     const isUnfit = ({ path, digits }: LargeNumber): boolean => {
       if (outcome.issues) return [...path, ''].some((_, length) => refused.has(path.slice(0, length).join()));
       const output = valueAt(outcome.value, path);
-      return (typeof output === 'number' || typeof output === 'bigint') && String(output) !== digits;
+      return (typeof output === 'number' || typeof output === 'bigint') && !isExact(output, digits);
     };
     const unfit = numbers.filter(isUnfit);
     if (unfit.length === 0) return (outputOf(outcome), data);
@@ -46,4 +46,8 @@ export function withExactNumbers(json: string, schema?: Schema): unknown {
       );
     }
   }
+}
+
+function isExact(number: number | bigint, digits: string): boolean {
+  return Number.isFinite(Number(number)) && compareNumber(String(number), digits) === 0;
 }

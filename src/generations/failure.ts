@@ -17,7 +17,7 @@ export function toFailure({ code, message, details: { stream, position } }: Inde
 export function logMismatch({ projection, position }: Checkpoint): IndexTableError {
   return new IndexTableError(
     'log-mismatch',
-    `The checkpoint of projection "${projection}", position ${position}, does not belong to this log. ` +
-      'If the log was restored or replaced on purpose, rebuild the projection',
+    `The checkpoint of projection "${projection}", position ${position}, names an event that this log does not hold. ` +
+      'If the log was restored or replaced on purpose, or a scavenge has removed that event, rebuild the projection',
   );
 }

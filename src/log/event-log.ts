@@ -112,7 +112,10 @@ export interface EventLog {
   /** Whether the bookmark is of this log: false for another log's, or one that a restored backup no longer reaches. */
   contains(bookmark: Bookmark): Promise<boolean>;
 
-  /** Every event after one position, up to and including another. Both are `START` or those of events. */
+  /**
+   * Every event after one position, up to and including another. Both are `START` or those of events.
+   * Throws `log-mismatch` where the log shows that they are not its own.
+   */
   read(after: Position, through: Position): AsyncIterable<readonly LogEvent[]>;
 
   /**

@@ -1,5 +1,5 @@
 import { setTimeout } from 'node:timers/promises';
-import { hasCode } from '../errors.js';
+import { hasCode, IndexTableError } from '../errors.js';
 import type { EventLog, LogEvent } from './event-log.js';
 import type { Position } from './position.js';
 
@@ -14,13 +14,17 @@ export async function* replay(
   signal?: AbortSignal,
 ): AsyncGenerator<readonly LogEvent[]> {
   let movedAt = performance.now();
-  for (let position = after; position < through; await setTimeout(PAUSE_MS)) {
+  let last: LogEvent | undefined;
+  for (; (last?.position ?? after) < through; await setTimeout(PAUSE_MS)) {
     try {
       signal?.throwIfAborted();
-      for await (const events of log.read(position, through)) {
+      if (last && !(await log.contains(last))) {
+        throw new IndexTableError('log-mismatch', 'The log was restored or replaced while it was being read');
+      }
+      for await (const events of log.read(last?.position ?? after, through)) {
         yield events;
         signal?.throwIfAborted();
-        position = events.at(-1)?.position ?? position;
+        last = events.at(-1) ?? last;
         movedAt = performance.now();
       }
       return;

@@ -39,6 +39,15 @@ test.for<[string, Parameters<typeof replay>[0], Timed[]]>([
   ['wrong result', [added('a', 0)], done('a', 5, 10)],
   ['decided at event 0', [added('a', 0), added('b', 0)], [sent('a', 1), sent('b', 1)]],
   ['two owners', [took('a', 'a@x'), took('b', 'A@X')], [sent('a', 1), sent('b', 1)]],
+  [
+    'two owners',
+    [{ ...took('a', 'a@x'), metadata: { release: 0 } }, took('b', 'a@x')],
+    [
+      sent('a', 1),
+      { kind: 'acknowledged', token: 'a', result: { position: 'a1', stream: 'user-a', revision: 0 }, at: 2 },
+      sent('b', 3),
+    ],
+  ],
   ['no replay passes through', both, [...bothDone, saw(2)]],
   ['not yet 1', both, [...bothDone, saw(1, { allBefore: 30 })]],
   ['listed 59', [], [{ kind: 'listing', projection: 'p', entries: COUNTERS.length - 1, at: 1 }]],

@@ -1,16 +1,18 @@
 import { isDeepStrictEqual } from 'node:util';
 import { COUNTERS } from './app.js';
-import type { History } from './history.js';
+import { keyIn, type History } from './history.js';
 import { only, type Timed } from './journal.js';
+import { SINCE, STEADY_RELEASE } from './releases.js';
 
 /** Tests what the processes were told against what the log holds. */
 export function* checkJournals(notes: readonly Timed[], history: History): Generator<string> {
   yield* history.violations;
   yield* only('violation', notes).map(({ message }) => message);
   yield* checkCommands(notes, history);
+  yield* checkKeys(notes, history);
   yield* checkRows(notes, history);
   for (const { email, expected, found } of only('owner', notes)) {
-    if (found !== expected) yield `${expected} took ${email}, and a lookup that waited for that found ${found}`;
+    if (!found.includes(expected)) yield `${expected} took ${email}, and a lookup that waited for that found ${found}`;
   }
   for (const { projection, entries } of only('listing', notes)) {
     if (entries !== COUNTERS.length) yield `an index of ${projection} listed ${entries} of ${COUNTERS.length} rows`;
@@ -49,15 +51,29 @@ function* checkCommands(notes: readonly Timed[], { commands }: History): Generat
   }
 }
 
-function* checkRows(notes: readonly Timed[], { counters }: History): Generator<string> {
+/** A writer with the rule must respect every claim, and all that older code had finished before the command was sent. */
+function* checkKeys(notes: readonly Timed[], { clashes }: History): Generator<string> {
+  const sends = groupBy(only('sent', notes), ({ input }) => input.token);
+  const acknowledgements = groupBy(only('acknowledged', notes), ({ token }) => token);
+  for (const { gain, rival } of clashes) {
+    const wasClaimed =
+      rival.release >= SINCE.uniqueRule && keyIn(rival.release, rival.email) === keyIn(gain.release, gain.email);
+    const wasDone = (acknowledgements.get(rival.token)?.[0]?.at ?? Infinity) < (sends.get(gain.token)?.[0]?.at ?? 0);
+    if (wasClaimed || (wasDone && rival.release <= gain.release)) {
+      yield `${gain.token} gave ${gain.email} two owners: ${gain.id}, and ${rival.id} by ${rival.token}`;
+    }
+  }
+}
+
+function* checkRows(notes: readonly Timed[], { countersIn }: History): Generator<string> {
   const acknowledgements = groupBy(only('acknowledged', notes), ({ result }) => result.stream);
   const revisionAt = (id: string, time: number) =>
     acknowledgements.get(`counter-${id}`)!.reduce((most, { at, result }) => {
       return at < time ? Math.max(most, result.revision) : most;
     }, 0);
 
-  for (const { projection, id, row, sees } of only('row', notes)) {
-    if (!row || !isDeepStrictEqual(row, counters.get(id)?.[row.count - 1])) {
+  for (const { projection, id, row, sees, release = STEADY_RELEASE } of only('row', notes)) {
+    if (!row || !isDeepStrictEqual(row, countersIn(release).get(id)?.[row.count - 1])) {
       yield `${projection} gave ${JSON.stringify(row)} for ${id}, which no replay passes through`;
     } else if (sees) {
       const revision = 'revision' in sees ? sees.revision : revisionAt(id, sees.allBefore);

@@ -1,8 +1,8 @@
 import { isDeepStrictEqual } from 'node:util';
 import type { App } from 'indextable';
 import pRetry from 'p-retry';
-import { users, type chaosApp } from './app.js';
-import type { History } from './history.js';
+import type { ChaosApp } from './app.js';
+import { emailIn, type History } from './history.js';
 
 const SETTLING_MS = 90_000;
 const SETTLED = { waitFor: 'latest', timeout: SETTLING_MS, limit: 10_000 } as const;
@@ -10,8 +10,9 @@ const SETTLED = { waitFor: 'latest', timeout: SETTLING_MS, limit: 10_000 } as co
 /** Once the faults are over, every table must equal the plain fold, and the app must be healthy, unaided. */
 export async function checkTables(
   app: App,
-  tallies: ReturnType<typeof chaosApp>['tallies'],
-  { counters, emails }: History,
+  { tallies, users }: ChaosApp,
+  release: number,
+  { countersIn, holdings }: History,
 ): Promise<string[]> {
   const violations: string[] = [];
   const compare = async (table: string, stored: Promise<{ items: readonly unknown[] }>, expected: unknown[]) => {
@@ -27,7 +28,7 @@ export async function checkTables(
     return { items };
   };
 
-  const rows = [...counters].map(([id, states]) => ({ id, row: states.at(-1)! })).sort(by(({ id }) => id));
+  const rows = [...countersIn(release)].map(([id, states]) => ({ id, row: states.at(-1)! })).sort(by(({ id }) => id));
   const byDigit = rows.toSorted(by(({ row }) => row.digit * 1e7 + row.trail)).map(({ id }) => id);
   for (const projection of tallies) {
     const { index } = app.query(projection);
@@ -35,7 +36,9 @@ export async function checkTables(
     await compare(`${projection.name}.byKind`, index.byKind.list([], SETTLED), rows);
     await compare(`${projection.name}.byDigit`, index.byDigit.ids([], SETTLED), byDigit);
   }
-  const owners = [...emails].map(([id, email]) => ({ id, row: { email } })).sort(by(({ id }) => id));
+  const owners = [...holdings]
+    .map(([id, { email }]) => ({ id, row: { email: emailIn(release, email) } }))
+    .sort(by(({ id }) => id));
   const byEmail = owners.toSorted(by(({ row }) => row.email.toLowerCase())).map(({ id }) => id);
   await compare('users', rowsOf('users'), owners);
   await compare('users.byEmail', app.query(users).index.byEmail.ids([], SETTLED), byEmail);

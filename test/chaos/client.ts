@@ -1,13 +1,17 @@
 import { setTimeout } from 'node:timers/promises';
 import { IndexTableError, type App, type Dispatched } from 'indextable';
-import { ADDRESSES, COUNTERS, users, type chaosApp } from './app.js';
+import { ADDRESSES, COUNTERS, type ChaosApp } from './app.js';
 import type { Dice } from './dice.js';
+import { emailIn } from './history.js';
 import { only, type Journal, type Sent } from './journal.js';
+import type { Part } from './player.js';
 
 const PACE_MS = 120;
 const REFUSALS = ['duplicate-key', 'rejected'];
 /** What a fault may make a call fail with. Any other failure is a violation. */
 const EXCUSED = ['unavailable', 'outcome-unknown', 'timeout', 'revision-conflict'];
+/** What old code may fail with once newer code has written, and new code until its tables are built. */
+const EXCUSED_BY_DEPLOYS = ['invalid-event', 'halted', 'not-ready'];
 
 /** Sends commands and queries at a modest pace, and notes the answers for the checker. */
 export class Client {
@@ -15,7 +19,8 @@ export class Client {
 
   constructor(
     private readonly app: App,
-    private readonly tallies: ReturnType<typeof chaosApp>['tallies'],
+    private readonly tables: ChaosApp,
+    private readonly part: Pick<Part, 'release' | 'hasDeploys'>,
     private readonly journal: Journal,
     private readonly dice: Dice,
   ) {}
@@ -47,7 +52,8 @@ export class Client {
       }
       const report = await this.app.verify(projection);
       this.journal.write({ kind: 'verified', projection });
-      if (!report.ok) this.journal.write({ kind: 'violation', message: `verify found ${JSON.stringify(report)}` });
+      const isRight = this.part.hasDeploys ? report.differences.length === 0 : report.ok;
+      if (!isRight) this.journal.write({ kind: 'violation', message: `verify found ${JSON.stringify(report)}` });
     };
     await this.excusing(work(), 'aborted', 'not-ready', 'closed');
   }
@@ -60,9 +66,10 @@ export class Client {
       const amounts = Array.from({ length: 1 + dice.below(3) }, () => 1 + dice.below(999));
       return { ...sent, command: 'Add', input: { id, token, amounts }, isKeyed: !dice.oneIn(3) };
     }
-    const id = `${lane}.${dice.below(2)}`;
+    // Old code can do nothing with a user whom newer code has touched, so it needs more of them.
+    const id = `${lane}.${dice.below(this.part.hasDeploys ? 3 : 2)}`;
     if (dice.oneIn(3)) return { ...sent, command: 'DeleteUser', input: { id, token } };
-    const email = dice.pick(ADDRESSES);
+    const email = (this.part.hasDeploys && dice.oneIn(4) ? ' ' : '') + dice.pick(ADDRESSES);
     return { ...sent, command: 'TakeEmail', input: { id, token, email: dice.oneIn(2) ? email : email.toUpperCase() } };
   }
 
@@ -71,7 +78,8 @@ export class Client {
     for (; ; await setTimeout(PACE_MS)) {
       this.journal.write(sent);
       try {
-        const result = await this.app.dispatch(sent.command, sent.input, sent.isKeyed ? { idempotencyKey: token } : {});
+        const options = { metadata: { release: this.part.release }, idempotencyKey: sent.isKeyed ? token : undefined };
+        const result = await this.app.dispatch(sent.command, sent.input, options);
         this.journal.write({ kind: 'acknowledged', token, result });
         return result;
       } catch (error) {
@@ -83,25 +91,29 @@ export class Client {
   }
 
   private async readOwnCount({ input: { id } }: Sent, { position, revision }: Dispatched): Promise<void> {
-    const projection = this.dice.pick(this.tallies);
+    const projection = this.dice.pick(this.tables.tallies);
     const found = await this.app.query(projection).get(id, projection.inline ? {} : { waitFor: position });
-    this.journal.write({ kind: 'row', projection: projection.name, id, row: found?.row ?? null, sees: { revision } });
+    const [row, { release }] = [found?.row ?? null, this.part];
+    this.journal.write({ kind: 'row', projection: projection.name, id, release, row, sees: { revision } });
   }
 
   private async readOwnEmail({ input: { id, email = '' } }: Sent, { position }: Dispatched): Promise<void> {
-    const found = await this.app.query(users).index.byEmail.get(email, { waitFor: position, timeout: 1_000 });
-    this.journal.write({ kind: 'owner', email, expected: id, found: found?.id ?? null });
+    const { byEmail } = this.app.query(this.tables.users).index;
+    const [key, wait] = [emailIn(this.part.release, email), { waitFor: position, timeout: 1_000 }];
+    // `get` fails if two rows have the key, which a writer without the rule may bring about.
+    const items = this.part.hasDeploys ? (await byEmail.list(key, wait)).items : [await byEmail.get(key, wait)];
+    this.journal.write({ kind: 'owner', email, expected: id, found: items.flatMap((item) => item?.id ?? []) });
   }
 
   private async readAnything(): Promise<void> {
-    const { name: projection, inline } = this.dice.pick(this.tallies);
+    const { name: projection, inline } = this.dice.pick(this.tables.tallies);
     const table = this.app.query<{ kind: string; count: number }, { byKind: { key: 'kind'; copy: 'all' } }>(projection);
     const waits = this.dice.oneIn(3);
     const sees = waits || inline ? { allBefore: Date.now() } : undefined;
     const { items } = await table.index.byKind.list('counter', { timeout: 1_000, ...(waits && { waitFor: 'latest' }) });
     this.journal.write({ kind: 'listing', projection, entries: items.length });
     for (const found of items.length > 0 ? [items[0]!, this.dice.pick(items)] : []) {
-      this.journal.write({ kind: 'row', projection, ...found, sees });
+      this.journal.write({ kind: 'row', projection, ...found, release: this.part.release, sees });
     }
   }
 
@@ -116,7 +128,7 @@ export class Client {
 
   private codeOf(error: unknown, alsoExcused: readonly string[]): string {
     const code = error instanceof IndexTableError ? error.code : 'unwrapped';
-    if (![...EXCUSED, ...alsoExcused].includes(code)) {
+    if (![...EXCUSED, ...alsoExcused, ...(this.part.hasDeploys ? EXCUSED_BY_DEPLOYS : [])].includes(code)) {
       this.journal.write({ kind: 'violation', message: `a call failed with ${code}: ${(error as Error)?.stack}` });
     }
     return code;

@@ -1,4 +1,5 @@
 import type { PortableEvent } from 'indextable';
+import { SINCE, STEADY_RELEASE } from './releases.js';
 
 // A plain fold of the log, which shares no code with the library or with the app's handlers.
 
@@ -10,36 +11,73 @@ export interface Tally {
   readonly digit: number;
 }
 
+/** How a user came by an address. */
+export interface Holding {
+  readonly id: string;
+  readonly email: string;
+  readonly token: string;
+  readonly release: number;
+}
+
 export interface History {
-  /** Each counter's row after each of its events. */
-  readonly counters: Map<string, Tally[]>;
-  readonly emails: Map<string, string>;
+  /** Each counter's row after each of its events, as a release folds them. */
+  readonly countersIn: (release: number) => Map<string, Tally[]>;
+  readonly holdings: Map<string, Holding>;
+  /** Each time that a writer with the rule gave out an address which, by its own code, another user had. */
+  readonly clashes: { readonly gain: Holding; readonly rival: Holding }[];
   /** The events of each command, in the order of the commands' first events. */
   readonly commands: Map<string, { stream: string; nth?: number }[]>;
   readonly violations: string[];
 }
 
+type Data = { token: string; amount?: number; cents: number; nth: number; email: string };
+
+export const emailIn = (release: number, email: string) => (release >= SINCE.trim ? email.trim() : email);
+export const keyIn = (release: number, email: string) => emailIn(release, email).toLowerCase();
+
 export function replay(events: readonly PortableEvent[]): History {
-  const history: History = { counters: new Map(), emails: new Map(), commands: new Map(), violations: [] };
-  const { counters, emails, commands, violations } = history;
-  for (const { stream, type, data } of events) {
+  const amounts = new Map<string, number[]>();
+  const tallies = (factor: number) => new Map([...amounts].map(([id, added]) => [id, talliesOf(added, factor)]));
+  const history: Omit<History, 'countersIn'> = {
+    holdings: new Map(),
+    clashes: [],
+    commands: new Map(),
+    violations: [],
+  };
+  const { holdings, clashes, commands, violations } = history;
+  for (const { stream, type, data, metadata } of events) {
     const id = stream.slice(stream.indexOf('-') + 1);
-    const { token, amount, nth, email } = data as { token: string; amount: number; nth: number; email: string };
+    const { token, cents, amount = cents / 100, nth, email } = data as Data;
+    const release = Number(metadata?.release ?? STEADY_RELEASE);
     commands.set(token, [...(commands.get(token) ?? []), { stream, nth }]);
     if (type === 'Added') {
-      const rows = counters.get(id) ?? [];
-      if (nth !== rows.length) violations.push(`${token} was decided at event ${nth} of ${id}, not ${rows.length}`);
-      const { total = 0, trail = 0 } = rows.at(-1) ?? {};
-      const next = { total: total + amount, trail: (trail * 31 + amount) % 1_000_003, digit: (total + amount) % 10 };
-      rows.push({ kind: 'counter', count: rows.length + 1, ...next });
-      counters.set(id, rows);
+      const added = amounts.get(id) ?? [];
+      if (nth !== added.length) violations.push(`${token} was decided at event ${nth} of ${id}, not ${added.length}`);
+      amounts.set(id, [...added, amount]);
       continue;
     }
-    if (emails.delete(id) === (type === 'UserRegistered')) violations.push(`${token} was decided on a stale user`);
+    const before = holdings.get(id);
+    if (holdings.delete(id) === ['UserRegistered', 'UserJoined'].includes(type)) {
+      violations.push(`${token} was decided on a stale user`);
+    }
     if (type === 'UserDeleted') continue;
-    const [rival] = [...emails].find(([, held]) => held.toLowerCase() === email.toLowerCase()) ?? [];
-    if (rival) violations.push(`${token} gave ${email} two owners: ${rival} and ${id}`);
-    emails.set(id, email);
+    const holdsIt = (holding: Holding) => keyIn(release, holding.email) === keyIn(release, email);
+    const isGain = !before || !holdsIt(before);
+    const gain = isGain ? { id, email, token, release } : { ...before, email };
+    if (isGain && release >= SINCE.uniqueRule) {
+      for (const rival of [...holdings.values()].filter(holdsIt)) clashes.push({ gain, rival });
+    }
+    holdings.set(id, gain);
   }
-  return history;
+  const [early, late] = [tallies(31), tallies(37)];
+  return { ...history, countersIn: (release) => (release >= SINCE.newTrail ? late : early) };
+}
+
+function talliesOf(amounts: readonly number[], factor: number): Tally[] {
+  let [total, trail] = [0, 0];
+  return amounts.map((amount, at) => {
+    total += amount;
+    trail = (trail * factor + amount) % 1_000_003;
+    return { kind: 'counter', count: at + 1, total, trail, digit: total % 10 };
+  });
 }

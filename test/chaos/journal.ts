@@ -19,11 +19,12 @@ export type Note =
       readonly kind: 'row';
       readonly projection: string;
       readonly id: string;
+      readonly release?: number;
       readonly row: { readonly count: number } | null;
       /** The revision that was waited for, or the time before which every acknowledged command must show. */
       readonly sees?: { readonly revision: number } | { readonly allBefore: number };
     }
-  | { readonly kind: 'owner'; readonly email: string; readonly expected: string; readonly found: string | null }
+  | { readonly kind: 'owner'; readonly email: string; readonly expected: string; readonly found: string[] }
   | { readonly kind: 'listing'; readonly projection: string; readonly entries: number }
   | { readonly kind: 'rebuilt' | 'verified'; readonly projection: string }
   | { readonly kind: 'violation'; readonly message: string };

@@ -7,8 +7,10 @@ import { Dice } from './dice.js';
 import { Journal } from './journal.js';
 import type { Order, Part } from './player.js';
 
-const { name, role, seed, store, log, journal: path }: Part = JSON.parse(process.argv[2]!);
-const { config, tallies } = chaosApp(log === undefined);
+const part: Part = JSON.parse(process.argv[2]!);
+const { name, role, seed, store, log, journal: path } = part;
+const tables = chaosApp(log === undefined, part.release);
+const { config } = tables;
 const journal = new Journal(path);
 const orphaned = () => process.exit(1);
 process.on('disconnect', orphaned);
@@ -21,10 +23,12 @@ const app = await pRetry(() => createApp(config, { store, log, workers: role ===
   shouldRetry: ({ error }) => error instanceof IndexTableError && /unavailable|outcome-unknown/.test(error.code),
 });
 app.activity.subscribe((activity) => {
-  if (activity.type === 'halted') journal.write({ kind: 'violation', message: activity.message });
+  // Workers that are all too old for an event rightly halt, until a newer one comes.
+  if (activity.type !== 'halted' || (part.hasDeploys && activity.message.includes('it has version 2'))) return;
+  journal.write({ kind: 'violation', message: activity.message });
 });
 
-const client = new Client(app as App, tallies, journal, new Dice(seed));
+const client = new Client(app as App, tables, part, journal, new Dice(seed));
 const loops = {
   worker: () => [],
   writer: () => ['a', 'b'].map((lane) => client.write(name + lane)),

@@ -9,6 +9,8 @@ export interface Part {
   readonly role: 'writer' | 'worker' | 'reader';
   readonly seed: string;
   readonly journal: string;
+  readonly release: number;
+  readonly hasDeploys: boolean;
   readonly store: string;
   readonly log?: string;
 }
@@ -25,7 +27,7 @@ export class Player {
   #starts = 0;
 
   constructor(
-    readonly part: Omit<Part, 'store' | 'log'>,
+    public part: Omit<Part, 'store' | 'log'>,
     readonly route: Route,
   ) {
     this.journal = new Journal(part.journal);
@@ -42,6 +44,12 @@ export class Player {
       if (code !== 0 && child.signalCode !== 'SIGKILL') this.#complain(`crashed (${code ?? child.signalCode})`);
     });
     await this.#await('start', Promise.race([once(child, 'message'), this.#exit]));
+  }
+
+  async deploy(release: number, how: 'stop' | 'kill'): Promise<void> {
+    await this[how]();
+    this.part = { ...this.part, release };
+    await this.start();
   }
 
   tell(order: Order): void {

@@ -8,16 +8,20 @@ import { Turns } from '../../src/async/turns.js';
 import { chaosApp, COUNTERS } from './app.js';
 import { checkJournals } from './check-journals.js';
 import { checkTables } from './check-tables.js';
+import { withDeploys } from './deploys.js';
 import { Dice } from './dice.js';
 import { planFaults, type Fault } from './faults.js';
 import { replay } from './history.js';
 import { Journal, type Note } from './journal.js';
 import { Player } from './player.js';
+import { LAST_RELEASE, STEADY_RELEASE } from './releases.js';
 import { startServers, type Defer, type Setting } from './servers.js';
 
 export interface ChaosOptions extends Setting {
   readonly seed: number;
   readonly faults: number;
+  /** Rolls five releases out meanwhile, and processes back. */
+  readonly deploys?: boolean;
   readonly onFault?: (fault: Fault, number: number) => void;
 }
 
@@ -35,6 +39,7 @@ export interface ChaosReport {
 const ROLES = ['worker', 'worker', 'worker', 'writer', 'writer', 'reader'] as const;
 const FAULTS_AT_ONCE = 4;
 const CALM_MS = 500;
+const BUILD_MS = 90_000;
 
 export async function runChaos(options: ChaosOptions): Promise<ChaosReport> {
   const folder = mkdtempSync(join(tmpdir(), 'indextable-chaos-'));
@@ -50,19 +55,29 @@ export async function runChaos(options: ChaosOptions): Promise<ChaosReport> {
 
 async function run(options: ChaosOptions, folder: string, defer: Defer): Promise<ChaosReport> {
   const { replicaSet, direct, route } = await startServers(options, folder, defer);
-  const { config, tallies, rebuildable } = chaosApp(direct.log === undefined);
-  const open = async () => {
-    const app = await createApp(config, { ...direct, workers: false });
+  const hasDeploys = options.deploys ?? false;
+  const [first, last] = hasDeploys ? [0, LAST_RELEASE] : [STEADY_RELEASE, STEADY_RELEASE];
+  const appIn = (release: number) => chaosApp(direct.log === undefined, release);
+  const { config, rebuildable } = appIn(first);
+  const open = async (release: number) => {
+    const app = await createApp(appIn(release).config, { ...direct, workers: false });
     defer(() => app.close());
     return app as App;
   };
   const projections = config.projections.map(({ name }) => name);
   const own = new Journal(join(folder, 'own.jsonl'));
-  await createCounters(await open(), projections, own);
+  await createCounters(await open(first), projections, own);
 
   const players = await pMap(ROLES, async (role, at) => {
     const name = `${role}${at}`;
-    const part = { name, role, seed: `${options.seed}/${name}`, journal: join(folder, `${name}.jsonl`) };
+    const part = {
+      name,
+      role,
+      seed: `${options.seed}/${name}`,
+      journal: join(folder, `${name}.jsonl`),
+      release: first,
+      hasDeploys,
+    };
     const player = new Player(part, await route());
     defer(() => player.kill());
     await player.start();
@@ -70,25 +85,33 @@ async function run(options: ChaosOptions, folder: string, defer: Defer): Promise
   });
 
   const stage = { players, replicaSet, projections, rebuildable };
-  const faults = planFaults(options.faults, stage, new Dice(String(options.seed)));
+  const untilBuilt = async (release: number) => {
+    const app = await open(release);
+    for (const name of projections) await app.query(name).get('', { waitFor: 'latest', timeout: BUILD_MS });
+    await app.close();
+  };
+  const dice = new Dice(String(options.seed));
+  const planned = planFaults(options.faults, stage, dice);
+  const stages = hasDeploys ? withDeploys(planned, { players, untilBuilt }, dice) : [planned];
+  const faults = stages.flat();
   const turns = new Turns();
-  const inflict = (fault: Fault, at: number) =>
+  const inflict = (fault: Fault) =>
     turns.take([fault.victim], async () => {
       await setTimeout(CALM_MS);
-      options.onFault?.(fault, at + 1);
+      options.onFault?.(fault, faults.indexOf(fault) + 1);
       // The run is still worth checking.
       await fault
         .strike()
         .catch((error) => own.write({ kind: 'violation', message: `${fault.kind} failed: ${error}` }));
     });
-  await pMap(faults, inflict, { concurrency: FAULTS_AT_ONCE });
+  for (const each of stages) await pMap(each, inflict, { concurrency: FAULTS_AT_ONCE });
   await Promise.all(players.filter(({ part }) => part.role !== 'worker').map((player) => player.stop()));
 
-  const app = await open();
+  const app = await open(last);
   const events = [];
   for await (const event of app.export()) events.push(event);
   const history = replay(events);
-  const unlike = await checkTables(app, tallies, history);
+  const unlike = await checkTables(app, appIn(last), last, history);
   await Promise.all(players.filter(({ part }) => part.role === 'worker').map((player) => player.stop()));
   const notes = [own, ...players.map(({ journal }) => journal)].flatMap((journal) => journal.read());
   return {

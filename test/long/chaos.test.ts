@@ -12,3 +12,11 @@ test.for([
 ] as const)('nor do 60 faults on the $store store with the $log log', async (setting) => {
   await expectToSurvive({ seed: 8, faults: 60, members: 1, ...setting });
 });
+
+test.for([
+  { store: 'mongodb', log: 'built-in', faults: 300 },
+  { store: 'embedded', log: 'eventstoredb', faults: 100 },
+] as const)('$faults faults amid deploys and rollbacks end unaided in a replay, with the $log log', async (setting) => {
+  const { faults, failures } = await expectToSurvive({ seed: 9, members: 1, deploys: true, ...setting });
+  for (const count of [faults.deploy, faults.rollback, failures['invalid-event']]) expect(count).toBeGreaterThan(0);
+});

@@ -3,7 +3,7 @@ import { fileURLToPath } from 'node:url';
 import { promisify } from 'node:util';
 import { describe, expect, test } from 'vitest';
 import { spawnProgram } from '../cli/cli.js';
-import { latest, openApp } from '../support/apps.js';
+import { collect, latest, openApp } from '../support/apps.js';
 import { HOUR, shiftClock } from '../support/clock.js';
 import { domain } from '../support/domain.js';
 import { eventually, times } from '../support/outcomes.js';
@@ -25,8 +25,14 @@ test.skipIf(process.platform === 'win32')('on a full disk, commands fail and the
     'tsx',
     program('fill-disk'),
   ];
-  const { stdout } = await promisify(execFile)('sh', [...limited, embedded.fresh()], { timeout: 110_000 });
-  expect(JSON.parse(stdout.trim().split('\n').at(-1)!)).toEqual(['ok', 'unavailable']);
+  const store = embedded.fresh();
+  const { stdout } = await promisify(execFile)('sh', [...limited, store], { timeout: 110_000 });
+  const outcomes: string[] = JSON.parse(stdout.trim().split('\n').at(-1)!);
+  expect([...new Set(outcomes)]).toEqual(['ok', 'unavailable']);
+
+  const stored = await collect((await openApp(domain, { store })).export());
+  const acknowledged = outcomes.flatMap((outcome, n) => (outcome === 'ok' ? `counter-${n}` : []));
+  expect(stored.map(({ stream }) => stream)).toEqual(acknowledged);
 });
 
 test.for(['throws', 'rejects'])('an onActivity that %s shows in the status, and stops nothing', async (how) => {

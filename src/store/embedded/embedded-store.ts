@@ -145,11 +145,15 @@ export class EmbeddedStore implements Store {
       });
       return await pTimeout(written, { milliseconds: WRITE_DEADLINE_MS });
     } catch (error) {
-      const code = state === 'applied' ? 'outcome-unknown' : 'unavailable';
+      const wasApplied = state === 'applied';
       state = 'abandoned';
-      // A failed flush carries its reason as a rejected promise, which must not go unhandled.
-      const reason = await (error as { commitError?: Promise<never> }).commitError?.catch((cause: unknown) => cause);
-      throw this.#failure(code, reason ?? error);
+      const { commitError } = error as { commitError?: Promise<never> };
+      if (!commitError) throw this.#failure(wasApplied ? 'outcome-unknown' : 'unavailable', error);
+      // The reason comes as a rejected promise, which must not go unhandled, and may never settle.
+      const reason = await Promise.race([commitError.catch((cause: unknown) => cause), setImmediate(error)]);
+      // A failed commit is rolled back, unless its very last write failed. After that LMDB refuses even to read.
+      const isRolledBack = await this.listTables().then(Boolean, () => false);
+      throw this.#failure(isRolledBack ? 'unavailable' : 'outcome-unknown', `${messageOf(reason)}. Is its disk full?`);
     }
   }
 

@@ -1,0 +1,19 @@
+/** The release that brings each change. Releases count from 0. */
+export const SINCE = {
+  uniqueRule: 1,
+  newIndex: 1,
+  /** A second version of an event, and a handler that changes with it but gives the same rows. */
+  cents: 2,
+  rename: 3,
+  /** A handler that gives other unique keys. */
+  trim: 3,
+  /** A new event type. */
+  corrections: 4,
+  /** A handler that gives other rows, under a new version. */
+  newTrail: 4,
+};
+
+export const LAST_RELEASE = Math.max(...Object.values(SINCE));
+
+/** The release of a run without deploys. */
+export const STEADY_RELEASE = SINCE.uniqueRule;
