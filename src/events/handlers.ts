@@ -38,24 +38,38 @@ export function handlersOf<Context>(
   const handlers = new Map<string, Handling<Context>>();
   for (const [name, declared] of [...storedTypesOf(events)].sort(([one], [other]) => (one < other ? -1 : 1))) {
     const source = declared !== 'ignored' && fieldOf(on as Record<string, Unchecked<Context>>, declared.type);
-    if (source) handlers.set(name, { ...declared, source, handle: checked(kind, quickToSpread(source)) });
+    if (source)
+      handlers.set(name, { ...declared, source, handle: checked(kind, quickToSpread(source), String(source)) });
   }
   return handlers;
 }
 
-function checked<Context>(kind: string, handle: Unchecked<Context>): Handler<Context> {
-  let watched = 0;
+/**
+ * Outside strict mode, writing to a frozen object is silently ignored. So a handler gets a copy to spoil: in its first
+ * calls, in all of them if its source assigns to a field of its first parameter, and whenever it seems to change no row.
+ */
+function checked<Context>(kind: string, handle: Unchecked<Context>, source: string): Handler<Context> {
+  let callsToWatch = assignsToFirstParameter(source) ? Infinity : CALLS_WATCHED;
   return (current, event, context) => {
-    if (current === null || watched >= CALLS_WATCHED) return checkResult(kind, handle(current, event, context));
-    // Outside strict mode, writing to a frozen object is silently ignored. So the first calls get a copy to spoil.
+    if (current === null || callsToWatch === 0) {
+      const result = checkResult(kind, handle(current, event, context));
+      if (result !== current || current === null || kind !== 'row') return result;
+    }
     const copy = thaw(current);
     const result = checkResult(kind, handle(copy, event, context));
     if (!isSameData(copy, current)) {
       throw new TypeError(`the handler changed its ${kind}, which is read-only: return a new one`);
     }
-    watched++;
+    callsToWatch = Math.max(callsToWatch - 1, 0);
     return result === copy ? current : result;
   };
+}
+
+function assignsToFirstParameter(source: string): boolean {
+  const name = /^(?:[\w$\s]*\(\s*)?(\w+)\s*(?:[,)]|=>)/.exec(source)?.[1];
+  const field = String.raw`\b${name}(\.[\w$]+|\[[^\]]*\])+`;
+  const assignment = String.raw`${field}\s*(\+\+|--|[-+*/%&|^?]*=(?![=>]))|(\+\+|--|delete\s)\s*${field}`;
+  return name !== undefined && new RegExp(assignment).test(source);
 }
 
 /**

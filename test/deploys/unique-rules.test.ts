@@ -56,6 +56,7 @@ describe.for(setUps.filter(({ available }) => available))('with the $name', ({ f
       await old.dispatch('Register', { id, email: 'ada@x' });
       await old.dispatch('Delete', { id });
     }
+    await next.load(user, 'ada');
     await expectError(next.dispatch('Register', { id: 'eve', email: 'ada@x' }), 'duplicate-key');
   });
 

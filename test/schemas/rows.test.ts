@@ -5,7 +5,7 @@ import { z } from 'zod';
 import { openThings, set, thingsWith } from '../projections/things.js';
 import { latest, openApp, setUps } from '../support/apps.js';
 import { counter, events, user } from '../support/domain.js';
-import { expectError } from '../support/outcomes.js';
+import { expectError, times } from '../support/outcomes.js';
 import { stores } from '../support/stores.js';
 
 const merging = { Set: (row: object | null, { data }: { data: object }) => ({ ...row, ...data }) };
@@ -108,4 +108,14 @@ describe('a category', () => {
       expect(define().projections).toHaveLength(1);
     }
   });
+});
+
+test.for([
+  'if (data.late) row.n++; return { ...row, seen: true };',
+  'const same = row; if (data.late) same.n = 7; return data.late ? same : { ...row };',
+])('outside strict mode, a change in place is caught however late it comes: %s', async (body) => {
+  const Set = (0, eval)(`(row, { data }) => { if (!row) return { n: 0 }; ${body} }`);
+  const { app, rowOf } = await openThings({ on: { Set } });
+  await app.import([...times(100, () => set('a')), set('a', { late: true })]);
+  await expectError(rowOf('a'), 'halted', 'read-only');
 });

@@ -24,7 +24,7 @@ describe.for(setUps.filter(({ available }) => available))('with the $name', ({ f
     await send();
     await app.dispatch('Register', { id: 'ada', email: 'ada@x' });
 
-    for (const _ of ['first move', 'second move']) {
+    for (let moves = 0; moves < 2; moves++) {
       const events = await exportOf(app);
       app = await openApp(commandsOnly, await fresh());
       await app.import(events);
@@ -43,6 +43,7 @@ describe.for(setUps.filter(({ available }) => available))('with the $name', ({ f
     await second!.import((await exportOf(first!)).map(({ keys, ...event }) => event));
     await pay(second!);
     await third!.import(await exportOf(second!));
+    expect(await totalOf(third!)).toBe(20);
     await pay(third!);
     expect([await totalOf(second!), await totalOf(third!)]).toEqual([20, 20]);
   });
