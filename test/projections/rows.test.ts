@@ -172,7 +172,8 @@ test.for([
   await app.import(Array.from({ length: 50 }, () => set('a')));
   await rowOf('a');
 
-  const kept = seen.at(-1);
+  // A handler that returns its row runs once more, on a copy.
+  const kept = seen.at(-2);
   expect(Object.entries(kept)).toEqual(Object.entries({ zero: 0, at: new Date(1), list: [{ n: 1 }] }));
   expect(Object.getPrototypeOf(kept)).toBe(Object.prototype);
   expect([kept, kept.list, kept.list[0], given, given.list].map(Object.isFrozen)).toEqual([

@@ -11,7 +11,7 @@ async function expectMismatchUntilRebuilt(options: { store: string; log?: string
   const app = await openApp(talliesWith(), options);
   await app.import(dealt(50, 3));
   await eventually(async () => expect((await statusOf(app)).failure?.code).toBe('log-mismatch'));
-  await expectError(tableOf(app).get(0, latest), 'halted', 'does not belong to this log');
+  await expectError(tableOf(app).get(0, latest), 'halted', 'this log does not hold');
   await expectError(app.verify('tallies', { repair: true }), 'log-mismatch');
 
   await app.rebuild('tallies');
