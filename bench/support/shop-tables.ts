@@ -7,7 +7,7 @@ export function variantOf(
   { name, version, events, categories, row, handlers }: Projection,
   options: object,
 ): Projection {
-  const on = Object.fromEntries(handlers);
+  const on = Object.fromEntries([...handlers].map(([type, { source }]) => [type, source]));
   return defineProjection({ name, version, events, category: categories, row, on, ...options } as never);
 }
 
