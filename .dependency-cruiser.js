@@ -3,14 +3,19 @@ const layers = [
   ['cli'],
   ['http', 'testing'],
   ['app'],
-  ['maintenance'],
-  ['commands', 'queries', 'workers'],
-  ['generations'],
+  ['status', 'advise', 'transfer'],
+  ['verify'],
+  ['rebuild'],
+  ['commands', 'queries'],
+  ['tables'],
+  ['consumers'],
+  ['cluster'],
   ['projections'],
   ['events'],
   ['log'],
   ['store', 'keys'],
-  ['data', 'async'],
+  ['schemas'],
+  ['values', 'text', 'async'],
 ];
 
 const under = (folders) => `^src/(${folders.join('|')})/`;
@@ -31,10 +36,16 @@ export default {
       to: { path: under(layers.slice(0, above + 1).flat()) },
     })),
     {
-      name: 'commands-queries-and-workers-stand-apart',
+      name: 'commands-and-queries-stand-apart',
       severity: 'error',
-      from: { path: '^src/(commands|queries|workers)/' },
-      to: { path: '^src/(commands|queries|workers)/', pathNot: '^src/$1/' },
+      from: { path: '^src/(commands|queries)/' },
+      to: { path: '^src/(commands|queries)/', pathNot: '^src/$1/' },
+    },
+    {
+      name: 'consumers-know-nothing-of-projections',
+      severity: 'error',
+      from: { path: under(['consumers', 'cluster']) },
+      to: { path: under(['projections']) },
     },
     {
       name: 'adapters-load-on-demand',
@@ -48,7 +59,12 @@ export default {
     onlyIn('store/mongodb', 'mongodb|bson'),
     onlyIn('store/embedded', 'lmdb'),
     onlyIn('log/eventstoredb', '@eventstore|@kurrent'),
-    onlyIn('app', 'tsyringe'),
+    {
+      name: 'tsyringe-only-in-the-composition-root',
+      severity: 'error',
+      from: { pathNot: '^src/app/composition-root' },
+      to: { path: 'node_modules/tsyringe/' },
+    },
   ],
   options: {
     doNotFollow: { path: 'node_modules' },

@@ -1,6 +1,6 @@
 import { useEffect, useState } from 'preact/hooks';
 import type { Definitions } from '../src/http/operations/definitions.js';
-import type { ProjectionStatus, Status } from '../src/maintenance/status.js';
+import type { ProjectionStatus, Status } from '../src/status/status.js';
 import { get, type ApiError } from './api.js';
 
 const POLL_MS = 1_000;

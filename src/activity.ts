@@ -1,4 +1,5 @@
-import type { ErrorCode } from './errors.js';
+import { Subject } from 'rxjs';
+import { messageOf, type ErrorCode } from './errors.js';
 
 /** What an app does, as it happens. Logs and metrics are made from these; the library itself prints nothing. */
 export type Activity =
@@ -16,4 +17,26 @@ export type Activity =
   /** Background work failed, and will be tried again. */
   | { readonly type: 'trouble'; readonly task: string; readonly message: string };
 
-export type Report = (activity: Activity) => void;
+/** Where the parts of an app say what they do. */
+export class Activities {
+  private readonly reported = new Subject<Activity>();
+  readonly all = this.reported.asObservable();
+  /** Set once the user's listener has failed, which must not end the process or the work that it was told of. */
+  problem: string | undefined;
+
+  constructor(private readonly listener: (activity: Activity) => unknown) {}
+
+  report(activity: Activity): void {
+    try {
+      const result = this.listener(activity);
+      if (result instanceof Promise) result.catch(this.note);
+    } catch (error) {
+      this.note(error);
+    }
+    this.reported.next(activity);
+  }
+
+  private readonly note = (error: unknown): void => {
+    this.problem = `"onActivity" has failed in this process: ${messageOf(error)}`;
+  };
+}

@@ -1,26 +1,29 @@
-export type ErrorCode =
-  | 'invalid-definition'
-  | 'invalid-setup'
-  | 'invalid-input'
-  | 'invalid-event'
-  | 'handler-failed'
-  | 'not-found'
-  | 'too-large'
-  | 'overloaded'
-  | 'rejected'
-  | 'duplicate-key'
-  | 'revision-conflict'
-  | 'idempotency-conflict'
-  | 'stream-deleted'
-  | 'timeout'
-  | 'aborted'
-  | 'not-ready'
-  | 'halted'
-  | 'parked'
-  | 'log-mismatch'
-  | 'unavailable'
-  | 'outcome-unknown'
-  | 'closed';
+export const ERROR_CODES = [
+  'invalid-definition',
+  'invalid-setup',
+  'invalid-input',
+  'invalid-event',
+  'handler-failed',
+  'not-found',
+  'too-large',
+  'overloaded',
+  'rejected',
+  'duplicate-key',
+  'revision-conflict',
+  'idempotency-conflict',
+  'stream-deleted',
+  'timeout',
+  'aborted',
+  'not-ready',
+  'halted',
+  'parked',
+  'log-mismatch',
+  'unavailable',
+  'outcome-unknown',
+  'closed',
+] as const;
+
+export type ErrorCode = (typeof ERROR_CODES)[number];
 
 export type ErrorDetails = Readonly<Record<string, string | number>>;
 

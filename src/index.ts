@@ -12,19 +12,19 @@ export {
 } from './commands/define-aggregate.js';
 export type { Dispatched, DispatchOptions } from './commands/dispatch-options.js';
 export type { Duplicate } from './commands/unique-rules.js';
-export type { Frozen } from './data/plain-data.js';
+export type { Frozen } from './values/plain-data.js';
 export { IndexTableError, type ErrorCode } from './errors.js';
 export { defineEvents, type DecidedEvent, type EventOf, type RecordedEvent } from './events/define-events.js';
 export { versioned, type Versioned } from './events/versioned.js';
 export { limits } from './limits.js';
 export type { Position } from './log/position.js';
-export type { Advice, AdviceFlag, AdviseOptions, IndexAdvice, KeyDistribution } from './maintenance/advise/advice.js';
-export type { Difference, VerifyReport } from './maintenance/findings.js';
-export type { ParkedEvent } from './maintenance/parked-events.js';
-export type { ProjectionStatus, Status, UnusedGeneration } from './maintenance/status.js';
-export type { Export, LeftOut } from './maintenance/transfer/export-events.js';
-export type { Imported } from './maintenance/transfer/importer.js';
-export type { PortableEvent } from './maintenance/transfer/portable-event.js';
+export type { Advice, AdviceFlag, AdviseOptions, IndexAdvice, KeyDistribution } from './advise/advice.js';
+export type { Difference, VerifyReport } from './verify/findings.js';
+export type { ParkedEvent } from './consumers/parking.js';
+export type { ProjectionStatus, Status, UnusedGeneration } from './status/status.js';
+export type { Export, LeftOut } from './transfer/exporter.js';
+export type { Imported } from './transfer/importer.js';
+export type { PortableEvent } from './transfer/portable-event.js';
 export { defineProjection, type Projection } from './projections/define-projection.js';
 export type {
   Found,
@@ -35,4 +35,4 @@ export type {
   UniqueIndexQueries,
   WaitOptions,
 } from './queries/query-types.js';
-export type { BuildProgress } from './workers/member.js';
+export type { BuildProgress } from './cluster/member.js';

@@ -1,5 +1,5 @@
 import type { JSX } from 'preact';
-import type { Advice as Report, IndexAdvice } from '../../src/maintenance/advise/advice.js';
+import type { Advice as Report, IndexAdvice } from '../../src/advise/advice.js';
 import { post } from '../api.js';
 import { bytes, count, keyText, percent, rounded } from '../format.js';
 import { Bars } from '../parts/bars.js';

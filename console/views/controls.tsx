@@ -1,6 +1,6 @@
 import type { JSX } from 'preact';
-import type { VerifyReport } from '../../src/maintenance/findings.js';
-import type { ProjectionStatus } from '../../src/maintenance/status.js';
+import type { VerifyReport } from '../../src/verify/findings.js';
+import type { ProjectionStatus } from '../../src/status/status.js';
 import { post } from '../api.js';
 import { count, counted } from '../format.js';
 import { Failure } from '../parts/notices.js';

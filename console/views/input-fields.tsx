@@ -1,5 +1,5 @@
 import type { JSX } from 'preact';
-import type { JsonSchema } from '../../src/data/json-schema.js';
+import type { JsonSchema } from '../../src/schemas/json-schema.js';
 
 interface Field {
   /** Of the form's control. A field's own name could be that of another control. */

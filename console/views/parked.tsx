@@ -1,6 +1,6 @@
 import type { JSX } from 'preact';
-import type { ParkedEvent } from '../../src/maintenance/parked-events.js';
-import type { ProjectionStatus } from '../../src/maintenance/status.js';
+import type { ParkedEvent } from '../../src/consumers/parking.js';
+import type { ProjectionStatus } from '../../src/status/status.js';
 import { get, post } from '../api.js';
 import { counted, keyText } from '../format.js';
 import { Empty, Failure, NeedsAdmin } from '../parts/notices.js';

@@ -1,6 +1,6 @@
 import type { JSX } from 'preact';
-import type { ProjectionStatus, Status } from '../../src/maintenance/status.js';
-import type { BuildProgress } from '../../src/workers/member.js';
+import type { ProjectionStatus, Status } from '../../src/status/status.js';
+import type { BuildProgress } from '../../src/cluster/member.js';
 import { count, counted, rounded } from '../format.js';
 import { Facts } from '../parts/facts.js';
 import { Empty, NeedsAdmin } from '../parts/notices.js';

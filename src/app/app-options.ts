@@ -1,20 +1,19 @@
+import { z } from 'zod';
 import type { Activity } from '../activity.js';
-import { RECHECK_UPTIME_MS } from '../async/recheck.js';
+import type { EventStoreClient } from '../log/eventstoredb/client.js';
 import {
   aBoolean,
   aFunction,
   anObject,
   anything,
+  aText,
   aWholeNumber,
   checkOptions,
-  expectation,
   oneOf,
-  optional,
-} from '../data/check-options.js';
-import { isRecord } from '../data/plain-data.js';
-import type { EventStoreClient } from '../log/eventstoredb/client.js';
-import type { RepairOptions } from '../maintenance/caretaker.js';
-import type { Tuning } from '../workers/runtime.js';
+  optionsOf,
+} from '../schemas/check-options.js';
+import type { Tuning } from '../tables/projectors.js';
+import type { RepairOptions } from '../verify/periodic-repair.js';
 
 /** The MongoDB driver's `Db`, named by its shape so that an app without MongoDB needs none of its types. */
 export interface MongoDatabase {
@@ -40,43 +39,25 @@ export interface AppOptions<Services = unknown> {
   readonly onActivity?: (activity: Activity) => void;
 }
 
-const MiB = 1024 * 1024;
+const aTextOrAnObjectWith = (member: string): z.ZodType =>
+  aText.or(z.custom((value) => typeof value === 'object' && value !== null && member in value)).optional();
 
-export const DEFAULT_TUNING: Tuning = { batchEvents: 200_000, cacheBytes: 128 * MiB, rebuildBytes: 128 * MiB };
-export const DEFAULT_REPAIR: RepairOptions = { every: 6 * 3_600_000, replay: false };
-
-const textOrObjectWith = (member: string) => (value: unknown) =>
-  typeof value === 'string' ? value !== '' : typeof value === 'object' && value !== null && member in value;
+const aSize = aWholeNumber(1).optional();
+const expected = optionsOf({
+  store: aTextOrAnObjectWith('databaseName').describe('a MongoDB URL, a Db or a folder'),
+  log: aTextOrAnObjectWith('subscribeToAll').describe('an esdb:// or kurrentdb:// URL, or a client'),
+  create: aBoolean.optional(),
+  workers: oneOf(true, false, 'standby').optional(),
+  services: anything,
+  repair: anObject.or(z.literal(false)).optional().describe('false or an object'),
+  tuning: anObject.optional(),
+  onActivity: aFunction.optional(),
+});
+const expectedOfRepair = optionsOf({ every: aSize, replay: aBoolean.optional() });
+const expectedOfTuning = optionsOf({ batchEvents: aSize, cacheBytes: aSize, rebuildBytes: aSize });
 
 export function checkAppOptions(options: AppOptions): void {
-  const aSize = optional(aWholeNumber(1));
-  const expected = {
-    store: optional(expectation('a MongoDB URL, a Db or a folder', textOrObjectWith('databaseName'))),
-    log: optional(expectation('an esdb:// or kurrentdb:// URL, or a client', textOrObjectWith('subscribeToAll'))),
-    create: optional(aBoolean),
-    workers: optional(oneOf(true, false, 'standby')),
-    services: anything,
-    repair: optional(expectation('false or an object', (value) => value === false || isRecord(value))),
-    tuning: optional(anObject),
-    onActivity: optional(aFunction),
-  };
   checkOptions('createApp', options, expected, 'invalid-setup');
-  checkOptions(
-    'createApp, repair',
-    options.repair || {},
-    { every: aSize, replay: optional(aBoolean) },
-    'invalid-setup',
-  );
-  const sizes = { batchEvents: aSize, cacheBytes: aSize, rebuildBytes: aSize };
-  checkOptions('createApp, tuning', options.tuning ?? {}, sizes, 'invalid-setup');
-}
-
-/** How long after its start a worker checks once more that unchanged code still gives the same rows and keys. */
-export function recheckAfterMsOf({ repair }: AppOptions): number {
-  return repair === false ? Infinity : Math.min(RECHECK_UPTIME_MS, repair?.every ?? Infinity);
-}
-
-/** An option that is given as `undefined` takes its default too. */
-export function withDefaults<Options extends object>(defaults: Options, given: Partial<Options> = {}): Options {
-  return { ...defaults, ...Object.fromEntries(Object.entries(given).filter(([, value]) => value !== undefined)) };
+  checkOptions('createApp, repair', options.repair || {}, expectedOfRepair, 'invalid-setup');
+  checkOptions('createApp, tuning', options.tuning ?? {}, expectedOfTuning, 'invalid-setup');
 }

@@ -1,47 +1,59 @@
 import { randomUUID } from 'node:crypto';
-import { Subject } from 'rxjs';
-import type { Activity } from '../activity.js';
-import { IndexTableError } from '../errors.js';
-import { App } from './app.js';
+import { setMaxListeners } from 'node:events';
+import { Activities } from '../activity.js';
+import { Rechecks } from '../async/recheck.js';
+import type { App } from './app.js';
 import { checkAppOptions, type AppOptions } from './app-options.js';
+import { compose } from './composition-root.js';
 import { defineApp, type AppDefinition } from './define-app.js';
-import { start } from './lifecycle.js';
-import { Listener } from './listener.js';
 import { openLog, openStore } from './open-adapters.js';
-import { wire } from './wiring.js';
 
 /** The options must hold `services` if any command asks for them. */
 type OptionsArgument<Services> = unknown extends Services
   ? [options?: AppOptions]
   : [options: AppOptions<Services> & { readonly services: Services }];
 
+const MiB = 1024 * 1024;
+const RECHECK_AFTER_MS = 60_000;
+
 /** Opens the store and the log and, unless told otherwise, starts the workers. */
-export async function createApp<Commands, Services>(
+export function createApp<Commands, Services>(
   config: AppDefinition<Commands, Services>,
   ...[options = {}]: NoInfer<OptionsArgument<Services>>
 ): Promise<App<Commands>> {
+  return createAppOn({ openStore, openLog }, config, options);
+}
+
+/** @internal The same on other adapters, such as a store that a test can make fail. */
+export async function createAppOn<Commands>(
+  adapters: { readonly openStore: typeof openStore; readonly openLog: typeof openLog },
+  config: AppDefinition<Commands>,
+  options: AppOptions,
+): Promise<App<Commands>> {
   const definition = defineApp(config as Omit<AppDefinition, '~types'>);
   checkAppOptions(options);
-  const inline = definition.projections.find((projection) => projection.inline);
-  if (inline && options.log !== undefined) {
-    const reason = 'no transaction spans EventStoreDB and the store. Use "waitFor", or the built-in log';
-    throw new IndexTableError('invalid-setup', `Projection "${inline.name}" cannot be inline: ${reason}`);
-  }
+  const { workers = true, repair = {}, services, onActivity = () => undefined } = options;
+  const { batchEvents = 200_000, cacheBytes = 128 * MiB, rebuildBytes = 128 * MiB } = options.tuning ?? {};
+  const { every = 6 * 3_600_000, replay = false } = repair || { every: Infinity };
+  const runs = definition.projections.map(({ name, fingerprint, rowsFingerprint, digest }) => {
+    return { name, fingerprint, rowsFingerprint, code: digest() };
+  });
+  const role = workers === true ? 'worker' : workers || 'none';
+  const identity = { id: randomUUID(), role, projections: runs } as const;
 
-  const processId = randomUUID();
-  const activity = new Subject<Activity>();
-  const listener = options.onActivity && new Listener(options.onActivity);
-  if (listener) activity.subscribe(listener.hear);
-  const store = await openStore(options.store, { processId, create: options.create });
-  const log = await openLog(options.log, store).catch(async (error: unknown) => {
+  const store = await adapters.openStore(options.store, { processId: identity.id, create: options.create });
+  const log = await adapters.openLog(options.log, store).catch(async (error: unknown) => {
     await store.close();
     throw error;
   });
-  const parts = wire(definition, options, { processId, store, log, report: (each) => activity.next(each) });
-  const app = new App<Commands>(definition, parts, activity.asObservable(), listener);
-  await start(parts, definition, options).catch(async (error: unknown) => {
-    await app.close().catch(() => undefined);
-    throw error;
+  const closer = new AbortController();
+  setMaxListeners(0, closer.signal);
+  const app = await compose({
+    ...{ ...definition, definition, services, identity, store, log, closer, closing: closer.signal },
+    repair: { every, replay },
+    rechecks: new Rechecks(repair ? Math.min(RECHECK_AFTER_MS, every) : Infinity),
+    tuning: { batchEvents, cacheBytes, rebuildBytes },
+    activities: new Activities(onActivity),
   });
-  return app;
+  return app as App<Commands>;
 }

@@ -1,9 +1,10 @@
+import { z } from 'zod';
 import type { Aggregate } from '../commands/define-aggregate.js';
-import { checkDistinct, checkOptions, expectation, optional, type Expectation } from '../data/check-options.js';
-import { isNearMiss } from '../data/near-miss.js';
-import { isList, isRecord } from '../data/plain-data.js';
 import { IndexTableError } from '../errors.js';
 import type { Projection } from '../projections/define-projection.js';
+import { checkDistinct, checkOptions, namesOf, optionsOf } from '../schemas/check-options.js';
+import { isNearMiss } from '../text/near-miss.js';
+import { isRecord } from '../values/plain-data.js';
 
 /** A checked definition. Its type parameters serve `createApp` alone. */
 export interface AppDefinition<Commands = unknown, Services = unknown> {
@@ -19,15 +20,15 @@ type Merged<Aggregates, Part extends 'commands' | 'services'> = (
   ? All
   : never;
 
-function aListFrom(maker: string, field: string): Expectation {
-  const isMade = (value: unknown): boolean => isRecord(value) && field in value;
-  return optional(expectation(`a list of what ${maker} gives`, (value) => isList(value) && value.every(isMade)));
+function aListFrom(maker: string, field: string): z.ZodType {
+  const made = z.custom((value) => isRecord(value) && field in value);
+  return z.array(made).optional().describe(`a list of what ${maker} gives`);
 }
 
-const expected = {
+const expected = optionsOf({
   aggregates: aListFrom('defineAggregate', 'commands'),
   projections: aListFrom('defineProjection', 'fingerprint'),
-};
+});
 
 /** Gathers aggregates and projections. Without aggregates, the app projects a log that other programs write. */
 export function defineApp<Aggregates extends Aggregate = never>(options: {
@@ -36,7 +37,6 @@ export function defineApp<Aggregates extends Aggregate = never>(options: {
 }): AppDefinition<Merged<Aggregates, 'commands'>, Merged<Aggregates, 'services'>> {
   checkOptions('The app', options, expected);
   const { aggregates = [], projections = [] } = options;
-  const namesOf = (named: readonly { name: string }[]): string[] => named.map(({ name }) => name);
   checkDistinct('The app', 'aggregate', namesOf(aggregates));
   checkDistinct('The app', 'command', namesOf(aggregates.flatMap(({ commands }) => commands)));
   checkDistinct('The app', 'projection', namesOf(projections));

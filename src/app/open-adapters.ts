@@ -1,5 +1,5 @@
+import { CONTROL } from '../cluster/member.js';
 import { IndexTableError, withoutCredentials } from '../errors.js';
-import { CONTROL } from '../generations/shared-tables.js';
 import { BuiltInLog } from '../log/built-in/built-in-log.js';
 import { PAGES } from '../log/built-in/pages.js';
 import type { EventLog } from '../log/event-log.js';

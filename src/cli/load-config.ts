@@ -1,9 +1,9 @@
 import { existsSync } from 'node:fs';
 import { resolve } from 'node:path';
 import { createJiti } from 'jiti';
-import { isRecord } from '../data/plain-data.js';
 import { IndexTableError, messageOf } from '../errors.js';
 import * as indextable from '../index.js';
+import { isRecord } from '../values/plain-data.js';
 
 export interface Config {
   readonly definition: indextable.AppDefinition;

@@ -2,6 +2,7 @@ import type { App } from '../app/app.js';
 import type { AppOptions } from '../app/app-options.js';
 import { createApp } from '../app/create-app.js';
 import { messageOf } from '../errors.js';
+import { namesOf } from '../schemas/check-options.js';
 import { loadConfig, type Config } from './load-config.js';
 import type { CommonOptions } from './options.js';
 import type { Terminal } from './output/terminal.js';
@@ -32,5 +33,5 @@ export async function withApp<Result>(
 
 /** The named projections or, without names, all of them. */
 export function namesOr(app: App, names: readonly string[]): readonly string[] {
-  return names.length > 0 ? names : app.definition.projections.map(({ name }) => name);
+  return names.length > 0 ? names : namesOf(app.definition.projections);
 }

@@ -57,13 +57,25 @@ export class Claims {
     return claimAppend(aggregate, key, last, { owners: [claimant], former: rivals.map((rival) => rival.stream) });
   }
 
-  /** Claims a key that a stream gained without a claim, beside any other owners. Gives those that hold it too. */
-  async adopt(aggregate: Aggregate, key: UniqueKey, stream: string, loaded: StreamState): Promise<string[]> {
+  /**
+   * Claims a key that a stream gained without a claim, beside any other owners. Gives those that hold it too.
+   * With `unclaimed` it writes nothing, and lists there, by key, the streams that it would have claimed for.
+   */
+  async adopt(
+    aggregate: Aggregate,
+    key: UniqueKey,
+    stream: string,
+    loaded: StreamState,
+    unclaimed?: Map<string, string[]>,
+  ): Promise<string[]> {
     for (;;) {
       const last = await this.log.lastEvent(key.claims);
       const { owners, former } = await this.candidates(aggregate, key, last);
       const streams = owners.map((owner) => owner.stream);
-      if (!streams.includes(stream)) {
+      if (unclaimed && !streams.includes(stream)) {
+        streams.push(...(unclaimed.get(key.claims) ?? []));
+        unclaimed.set(key.claims, [...streams, stream]);
+      } else if (!streams.includes(stream)) {
         const claim = { owners: [...owners, { stream, revision: loaded.revision }], former };
         if ((await this.appendOnTheSide(claimAppend(aggregate, key, last, claim))) === 'conflict') continue;
       }

@@ -1,7 +1,4 @@
 import { randomUUID } from 'node:crypto';
-import { freezeJson, thaw } from '../data/freeze.js';
-import { fieldOf, isList, kindOf } from '../data/plain-data.js';
-import type { Schema } from '../data/schema.js';
 import { hasCode, IndexTableError, messageOf } from '../errors.js';
 import type { DecidedEvent } from '../events/define-events.js';
 import { toStoredForm } from '../events/stored-form.js';
@@ -9,6 +6,9 @@ import { checkEventSize, toJson } from '../events/to-json.js';
 import { currentVersionOf, schemaOfVersion } from '../events/versioned.js';
 import { limits } from '../limits.js';
 import type { LogEvent, Metadata, NewEvent } from '../log/event-log.js';
+import type { Schema } from '../schemas/schema.js';
+import { freezeJson, thaw } from '../values/freeze.js';
+import { fieldOf, isList, kindOf } from '../values/plain-data.js';
 import type { Aggregate, Command, DecideContext } from './define-aggregate.js';
 import { evolve, type StreamState } from './stream-state.js';
 

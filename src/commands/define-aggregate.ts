@@ -1,4 +1,9 @@
 import { once } from '../async/once.js';
+import { IndexTableError } from '../errors.js';
+import type { DecidedEvent, EventSchemas, EventType, RecordedEvent } from '../events/define-events.js';
+import { codeOf, handlersOf, type Handling } from '../events/handlers.js';
+import type { Metadata } from '../log/event-log.js';
+import { checkFields, type IndexLayout, type KeyField } from '../projections/index-definition.js';
 import {
   aBoolean,
   aFunction,
@@ -8,18 +13,14 @@ import {
   aWholeNumber,
   checkDistinct,
   checkOptions,
-  expectation,
-  optional,
+  checkValue,
+  namesOf,
+  optionsOf,
   someNames,
-} from '../data/check-options.js';
-import { digestOfCode } from '../data/code-digest.js';
-import { listOf, type Fields, type Frozen } from '../data/plain-data.js';
-import type { Input, ObjectSchema, Output, Schema } from '../data/schema.js';
-import { IndexTableError } from '../errors.js';
-import type { DecidedEvent, EventSchemas, EventType, RecordedEvent } from '../events/define-events.js';
-import { codeOf, handlersOf, type Handling } from '../events/handlers.js';
-import type { Metadata } from '../log/event-log.js';
-import { checkFields, type IndexLayout, type KeyField } from '../projections/index-definition.js';
+} from '../schemas/check-options.js';
+import { digestOfCode } from '../schemas/code-digest.js';
+import type { Input, ObjectSchema, Output, Schema } from '../schemas/schema.js';
+import { listOf, type Fields, type Frozen } from '../values/plain-data.js';
 
 export interface AggregateOptions<
   Events extends EventSchemas,
@@ -102,17 +103,20 @@ export interface AggregateBuilder<Events extends EventSchemas, State, Commands, 
   ): AggregateBuilder<Events, State, Commands & Record<Name, Input<InputSchema>>, Services & Needs>;
 }
 
-const expected = {
-  name: expectation(
-    'at most 60 letters, digits and underscores, with no hyphen: that ends the name in a stream such as "user-u7"',
-    (name) => aName.isMet(name) && !String(name).includes('-'),
-  ),
+const expected = optionsOf({
+  name: aName
+    .regex(/^\w+$/)
+    .describe(
+      'at most 60 letters, digits and underscores, with no hyphen: that ends the name in a stream such as "user-u7"',
+    ),
   events: anObject,
   state: aSchema,
   on: anObject,
-  unique: optional(anObject),
-  snapshotVersion: optional(aWholeNumber(0)),
-};
+  unique: anObject.optional(),
+  snapshotVersion: aWholeNumber(0).optional(),
+});
+const expectedOfCommand = optionsOf({ input: aSchema, id: aFunction, decide: aFunction });
+const expectedOfRule = optionsOf({ key: someNames, caseless: aBoolean.optional() });
 
 /** Declares a kind of stream, and the state that its commands decide on. */
 export function defineAggregate<
@@ -142,11 +146,10 @@ function builderOf<Events extends EventSchemas, State, Commands, Services>(
   return {
     ...aggregate,
     command(name, options) {
-      checkOptions(`Command "${name}"`, { name }, { name: aName });
-      checkOptions(`Command "${name}"`, options, { input: aSchema, id: aFunction, decide: aFunction });
+      checkValue(`Command "${name}"`, 'name', name, aName);
+      checkOptions(`Command "${name}"`, options, expectedOfCommand);
       const commands = [...aggregate.commands, { name, ...options } as Command];
-      const names = commands.map((command) => command.name);
-      checkDistinct(`Aggregate "${aggregate.name}"`, 'command', names);
+      checkDistinct(`Aggregate "${aggregate.name}"`, 'command', namesOf(commands));
       return builderOf({ ...aggregate, commands });
     },
   };
@@ -154,7 +157,7 @@ function builderOf<Events extends EventSchemas, State, Commands, Services>(
 
 function defineRule(aggregate: string, name: string, options: UniqueOptions, state: Schema): IndexLayout {
   const owner = `${aggregate}, unique rule "${name}"`;
-  checkOptions(owner, options, { key: someNames, caseless: optional(aBoolean) });
+  checkOptions(owner, options, expectedOfRule);
   const key = listOf(options.key);
   checkFields(owner, state, key);
   return { name, key, caseless: options.caseless ?? false, sort: [], where: [], copy: 'keys' };

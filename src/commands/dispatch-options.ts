@@ -1,16 +1,8 @@
 import { setMaxListeners } from 'node:events';
-import {
-  anObject,
-  aSignal,
-  aTimeout,
-  aWholeNumber,
-  checkOptions,
-  expectation,
-  optional,
-} from '../data/check-options.js';
 import { limits } from '../limits.js';
 import { NO_STREAM, type Metadata } from '../log/event-log.js';
 import type { Position } from '../log/position.js';
+import { anObject, aSignal, aText, aTimeout, aWholeNumber, checkOptions, optionsOf } from '../schemas/check-options.js';
 
 export interface DispatchOptions {
   /** Stored with each of the command's events. */
@@ -35,22 +27,17 @@ export interface Dispatched {
   readonly revision: number;
 }
 
-const anId = optional(
-  expectation(
-    `text of 1 to ${limits.nameLength} characters`,
-    (value) => typeof value === 'string' && value !== '' && value.length <= limits.nameLength,
-  ),
-);
+const anId = aText.max(limits.nameLength).optional().describe(`text of 1 to ${limits.nameLength} characters`);
 
-const expected = {
-  metadata: optional(anObject),
+const expected = optionsOf({
+  metadata: anObject.optional(),
   idempotencyKey: anId,
-  expectedRevision: optional(aWholeNumber(NO_STREAM)),
+  expectedRevision: aWholeNumber(NO_STREAM).optional(),
   correlationId: anId,
   causationId: anId,
   timeout: aTimeout,
   signal: aSignal,
-};
+});
 
 export function checkDispatchOptions(options: DispatchOptions): void {
   checkOptions('dispatch', options, expected, 'invalid-input');

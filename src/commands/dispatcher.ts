@@ -1,11 +1,11 @@
 import pTimeout from 'p-timeout';
-import type { Report } from '../activity.js';
+import type { Activities } from '../activity.js';
 import type { Turns } from '../async/turns.js';
-import { unknownName } from '../data/check-options.js';
 import { IndexTableError } from '../errors.js';
 import { toJson } from '../events/to-json.js';
 import { limits } from '../limits.js';
 import type { EventLog, Metadata } from '../log/event-log.js';
+import { unknownName } from '../schemas/check-options.js';
 import { traceCommand } from '../tracing.js';
 import type { Aggregate, Command } from './define-aggregate.js';
 import { checkDispatchOptions, metadataOf, type Dispatched, type DispatchOptions } from './dispatch-options.js';
@@ -34,7 +34,7 @@ export class Dispatcher {
     private readonly log: EventLog,
     private readonly turns: Turns,
     private readonly executor: Executor,
-    private readonly report: Report,
+    private readonly activities: Activities,
   ) {
     for (const aggregate of aggregates) {
       for (const command of aggregate.commands) this.routes.set(command.name, { aggregate, command });
@@ -52,11 +52,11 @@ export class Dispatcher {
       const running = traceCommand(name, (cause) => own.race(() => this.run(route, input, own, options, cause)));
       this.pending.set(limit, running);
       const result = await running;
-      this.report({ type: 'command', name, outcome: 'ok', ms: performance.now() - startedAt });
+      this.activities.report({ type: 'command', name, outcome: 'ok', ms: performance.now() - startedAt });
       return result;
     } catch (error) {
       const outcome = error instanceof IndexTableError ? error.code : 'handler-failed';
-      this.report({ type: 'command', name, outcome, ms: performance.now() - startedAt });
+      this.activities.report({ type: 'command', name, outcome, ms: performance.now() - startedAt });
       throw error;
     } finally {
       if (limit && this.pending.delete(limit)) limit.clear();

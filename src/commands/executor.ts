@@ -1,4 +1,4 @@
-import { setTimeout } from 'node:timers/promises';
+import pRetry from 'p-retry';
 import { hasCode, IndexTableError } from '../errors.js';
 import type { EventLog, StreamAppend } from '../log/event-log.js';
 import type { Claims } from './claims.js';
@@ -11,7 +11,8 @@ import type { TimeLimit } from './time-limit.js';
 import { keysGained, type UniqueKey } from './unique-keys.js';
 import type { UniqueRules } from './unique-rules.js';
 
-const LONGEST_BACKOFF_MS = 50;
+const BACKOFF = { retries: Infinity, minTimeout: 2, maxTimeout: 25, randomize: true };
+const CONFLICT = new Error('Another writer got there first');
 
 export interface Execution extends Request {
   readonly expectedRevision?: number;
@@ -33,16 +34,15 @@ export class Executor {
   ) {}
 
   async execute(execution: Execution): Promise<Dispatched> {
-    for (let tries = 0; ; tries++) {
-      if (tries > 1) await setTimeout(Math.random() * Math.min(2 ** tries, LONGEST_BACKOFF_MS));
+    const result = await this.attempt(execution, true);
+    if (result) return result;
+    const again = async (): Promise<Dispatched> => {
       execution.limit.check();
+      // An `id` function may give another stream each time, and the key's first use decides.
       const stream = execution.key?.stream ?? execution.stream;
-      const result = await this.attempt(
-        stream === execution.stream ? execution : { ...execution, stream },
-        tries === 0,
-      );
-      if (result) return result;
-    }
+      return (await this.attempt({ ...execution, stream }, false)) ?? Promise.reject(CONFLICT);
+    };
+    return pRetry(again, { ...BACKOFF, shouldRetry: ({ error }) => error === CONFLICT });
   }
 
   /** The first attempt trusts what this process knows of the stream, as its append would fail if that were stale. */
@@ -58,7 +58,7 @@ export class Executor {
     });
     if (plan === 'stale') return undefined;
     if ('refusal' in plan || plan.result) {
-      // No append will put this outcome to the test.
+      // No append will fail if the cached state was stale, so that is checked here.
       if (allowStale && (await this.states.load(aggregate, stream)).eventId !== loaded.eventId) return undefined;
       if ('refusal' in plan) throw plan.refusal;
       if (plan.appends.length === 0) return plan.result;

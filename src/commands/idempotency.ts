@@ -1,10 +1,10 @@
 import { v5 as uuidOfName } from 'uuid';
-import { isRecord } from '../data/plain-data.js';
 import { IndexTableError } from '../errors.js';
 import { INTERNAL } from '../events/names.js';
 import { digest } from '../keys/key-codec.js';
 import { NO_STREAM, type EventLog, type LogEvent, type StreamAppend } from '../log/event-log.js';
 import type { Position } from '../log/position.js';
+import { isRecord } from '../values/plain-data.js';
 import type { Dispatched } from './dispatch-options.js';
 import { internalAppend } from './internal-event.js';
 

@@ -1,7 +1,7 @@
 import { LRUCache } from 'lru-cache';
 import pMap from 'p-map';
 import { Subject } from 'rxjs';
-import { isRecheckDue, type PastCheck } from '../async/recheck.js';
+import type { PastCheck, Rechecks } from '../async/recheck.js';
 import { sharedCall } from '../async/shared-call.js';
 import { INTERNAL } from '../events/names.js';
 import { NO_STREAM, type EventLog, type LogEvent } from '../log/event-log.js';
@@ -19,7 +19,7 @@ export type ScanFinding = { readonly stream: string } & (
 );
 
 /** It is kept in the log, so that a restored backup takes it back together with the claims. */
-interface Progress {
+interface ScanState {
   readonly through: Position;
   readonly fullScan?: PastCheck;
 }
@@ -36,7 +36,7 @@ const LOOK_AFTER_MS = 1_000;
  */
 export class KeyScan {
   readonly findings = new Subject<ScanFinding>();
-  private progress: Progress = { through: START };
+  private state: ScanState = { through: START };
   private unsaved = { events: 0, streams: 0 };
   private savedAt = -Infinity;
   private caughtUpAt = -Infinity;
@@ -52,19 +52,19 @@ export class KeyScan {
   /** Resolves once the keys of every event that was appended before the call are claimed. */
   readonly catchUp = sharedCall(async (): Promise<void> => {
     const { position: head } = await this.log.head();
-    if (head > this.progress.through && performance.now() > this.caughtUpAt + LOOK_AFTER_MS) await this.skipAhead();
+    if (head > this.state.through && performance.now() > this.caughtUpAt + LOOK_AFTER_MS) await this.skipAhead();
     const at = Date.now();
-    let isFullScan = this.progress.through === START;
+    let isFullScan = this.state.through === START;
     const adopted = new LRUCache<string, number>({ maxSize: STREAMS_REMEMBERED, sizeCalculation: () => 1 });
     const digest = this.aggregate.digest();
-    for await (const events of this.log.read(this.progress.through, head)) {
+    for await (const events of this.log.read(this.state.through, head)) {
       this.closing.throwIfAborted();
       const foreign = events.filter(({ claimedBy }) => claimedBy !== digest);
       this.unsaved.streams += await this.adoptStreamsOf(foreign, adopted);
       this.unsaved.events += events.length;
       isFullScan &&= foreign.length === events.length;
-      const fullScan = isFullScan ? { at, ms: Date.now() - at } : this.progress.fullScan;
-      this.progress = { through: events.at(-1)?.position ?? head, fullScan };
+      const fullScan = isFullScan ? { at, ms: Date.now() - at } : this.state.fullScan;
+      this.state = { through: events.at(-1)?.position ?? head, fullScan };
       const hasWorked = this.unsaved.streams > 0 && performance.now() > this.savedAt + SAVE_AFTER.ms;
       if (hasWorked || this.unsaved.events >= SAVE_AFTER.events) await this.save();
     }
@@ -72,27 +72,26 @@ export class KeyScan {
     this.caughtUpAt = performance.now();
   });
 
-  /** Looks at every stream again, whoever wrote it. */
-  async rescan(signal: AbortSignal): Promise<void> {
+  /** Looks at every stream again, whoever wrote it. Without `claims` it only finds duplicates. */
+  async rescan(signal: AbortSignal, claims = true): Promise<void> {
+    const unclaimed = claims ? undefined : new Map<string, string[]>();
     const adopted = new LRUCache<string, number>({ max: STREAMS_REMEMBERED });
     for await (const events of replay(this.log, START, (await this.log.head()).position, signal)) {
-      await this.adoptStreamsOf(events, adopted);
+      await this.adoptStreamsOf(events, adopted, unclaimed);
     }
   }
 
-  /** `startedAt` is when this process started. */
-  async rescanIfDue(startedAt: number): Promise<void> {
-    const isDue = ({ fullScan }: Progress): boolean => !fullScan || isRecheckDue(fullScan, startedAt, Date.now());
-    if (this.progress.through === START || !isDue(this.progress)) return;
+  async rescanIfDue(rechecks: Rechecks): Promise<void> {
+    if (this.state.through === START || !rechecks.isDue(this.state.fullScan)) return;
     await this.skipAhead();
-    if (!isDue(this.progress)) return;
+    if (!rechecks.isDue(this.state.fullScan)) return;
     const record = (fullScan: PastCheck): Promise<void> => {
-      this.progress = { ...this.progress, fullScan };
+      this.state = { ...this.state, fullScan };
       return this.save();
     };
     // Recorded first as well, so that the other processes leave it to this one.
     const at = Date.now();
-    await record({ at, ms: this.progress.fullScan?.ms ?? 0 });
+    await record({ at, ms: this.state.fullScan?.ms ?? 0 });
     await this.rescan(this.closing);
     await record({ at, ms: Date.now() - at });
   }
@@ -100,7 +99,7 @@ export class KeyScan {
   /** Losing it costs only time, so a failure is not the caller's. */
   async save(): Promise<void> {
     [this.unsaved, this.savedAt] = [{ events: 0, streams: 0 }, performance.now()];
-    await this.log.append([internalAppend(this.stream, 'any', 'KeysScanned', this.progress)]).catch(() => undefined);
+    await this.log.append([internalAppend(this.stream, 'any', 'KeysScanned', this.state)]).catch(() => undefined);
   }
 
   private get stream(): string {
@@ -108,16 +107,20 @@ export class KeyScan {
   }
 
   private async skipAhead(): Promise<void> {
-    const saved = (await this.log.lastEvent(this.stream))?.data as Progress | undefined;
-    const { through, fullScan } = this.progress;
-    this.progress = {
+    const saved = (await this.log.lastEvent(this.stream))?.data as ScanState | undefined;
+    const { through, fullScan } = this.state;
+    this.state = {
       through: saved && saved.through > through ? saved.through : through,
       fullScan: (saved?.fullScan?.at ?? 0) >= (fullScan?.at ?? 0) ? saved?.fullScan : fullScan,
     };
   }
 
   /** `adopted` has the revision at which each stream was last looked at. Gives how many needed another look. */
-  private async adoptStreamsOf(events: readonly LogEvent[], adopted: LRUCache<string, number>): Promise<number> {
+  private async adoptStreamsOf(
+    events: readonly LogEvent[],
+    adopted: LRUCache<string, number>,
+    unclaimed?: Map<string, string[]>,
+  ): Promise<number> {
     const { aggregate } = this;
     const prefix = `${aggregate.name}-`;
     const mayGainKeys = ({ stream, type, revision }: LogEvent): boolean =>
@@ -127,7 +130,7 @@ export class KeyScan {
       const loaded = await this.states.loadReadable(aggregate, stream);
       if (!loaded.isWhole) this.findings.next({ stream });
       for (const key of uniqueKeysOf(aggregate, loaded.state)) {
-        const rivals = await this.claims.adopt(aggregate, key, stream, loaded);
+        const rivals = await this.claims.adopt(aggregate, key, stream, loaded, unclaimed);
         if (rivals.length > 0) this.findings.next({ stream, key, rivals });
       }
       adopted.set(stream, loaded.revision);

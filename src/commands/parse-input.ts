@@ -1,6 +1,6 @@
-import { parseAsync } from '../data/schema.js';
 import { hasCode, IndexTableError, messageOf } from '../errors.js';
 import { checkName, toId } from '../events/names.js';
+import { parseAsync } from '../schemas/schema.js';
 import { commandFailed } from './decide.js';
 import type { Aggregate, Command } from './define-aggregate.js';
 

@@ -1,11 +1,11 @@
-import { Freezer } from '../data/freeze.js';
-import type { Fields } from '../data/plain-data.js';
 import { storedTypesOf } from '../events/define-events.js';
 import { digest, encodeText } from '../keys/key-codec.js';
 import { limits } from '../limits.js';
 import { unpackEvent } from '../log/pack-event.js';
 import { TABLE_PREFIX, type Store, type Table } from '../store/store.js';
 import { TableReader } from '../store/table-reader.js';
+import { Freezer } from '../values/freeze.js';
+import type { Fields } from '../values/plain-data.js';
 import type { Aggregate } from './define-aggregate.js';
 import { evolve, type StreamState } from './stream-state.js';
 

@@ -1,12 +1,12 @@
-import { Freezer } from '../data/freeze.js';
-import type { Fields } from '../data/plain-data.js';
-import { parse } from '../data/schema.js';
 import { storedTypesOf } from '../events/define-events.js';
 import { isInternal, isReserved } from '../events/names.js';
 import { eventError, readEvent } from '../events/read-event.js';
 import { NO_STREAM, type LogEvent } from '../log/event-log.js';
 import { packEvent } from '../log/pack-event.js';
 import { START, type Position } from '../log/position.js';
+import { parse } from '../schemas/schema.js';
+import { Freezer } from '../values/freeze.js';
+import type { Fields } from '../values/plain-data.js';
 import type { Aggregate } from './define-aggregate.js';
 
 /** An aggregate's stream, folded up to its last event. */

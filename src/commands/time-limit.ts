@@ -1,6 +1,6 @@
 import { aborted, IndexTableError } from '../errors.js';
 
-export const DEFAULT_TIMEOUT_MS = 30_000;
+const DEFAULT_TIMEOUT_MS = 30_000;
 /** A command that lost a race this recently ran out of time because of other writers. */
 const CONTENDED_MS = 1_000;
 

@@ -1,10 +1,10 @@
-import type { Fields } from '../data/plain-data.js';
 import { IndexTableError, messageOf } from '../errors.js';
 import { INTERNAL } from '../events/names.js';
 import { digest } from '../keys/key-codec.js';
 import { limits } from '../limits.js';
 import { countEntries, entriesOf, type Entry } from '../projections/entries.js';
 import type { IndexLayout } from '../projections/index-definition.js';
+import type { Fields } from '../values/plain-data.js';
 import type { Aggregate } from './define-aggregate.js';
 
 export interface UniqueKey {
@@ -14,7 +14,7 @@ export interface UniqueKey {
   readonly claims: string;
 }
 
-export function fingerprintOfRule({ name, key, caseless }: IndexLayout): string {
+function fingerprintOfRule({ name, key, caseless }: IndexLayout): string {
   return JSON.stringify([name, key, caseless]);
 }
 

@@ -1,7 +1,10 @@
 import { setTimeout } from 'node:timers/promises';
 import pTimeout from 'p-timeout';
 import { Subscription } from 'rxjs';
-import type { Report } from '../activity.js';
+import { z } from 'zod';
+import type { Activities } from '../activity.js';
+import { allFinished } from '../async/all-finished.js';
+import type { Rechecks } from '../async/recheck.js';
 import { messageOf } from '../errors.js';
 import type { EventLog } from '../log/event-log.js';
 import type { Claims } from './claims.js';
@@ -11,12 +14,14 @@ import type { StreamStates } from './stream-states.js';
 import type { UniqueKey } from './unique-keys.js';
 
 /** Streams that hold one unique key, having gained it without the rule. */
-export interface Duplicate {
-  readonly aggregate: string;
-  readonly rule: string;
-  readonly key: UniqueKey['key'];
-  readonly streams: string[];
-}
+export const duplicateSchema = z.object({
+  aggregate: z.string(),
+  rule: z.string(),
+  key: z.custom<UniqueKey['key']>(),
+  streams: z.array(z.string()),
+});
+
+export type Duplicate = z.infer<typeof duplicateSchema>;
 
 export interface KeyFindings {
   readonly duplicates: Duplicate[];
@@ -25,7 +30,7 @@ export interface KeyFindings {
 }
 
 const UNREADABLE_LISTED = 100;
-const SCAN_EVERY_MS = 10_000;
+const SCAN_EVERY_MS = 5_000;
 /** The first scan of a short log is over by then, so that a new app starts out ready. */
 const START_PATIENCE_MS = 2_000;
 
@@ -37,14 +42,21 @@ export class UniqueRules {
   private readonly closing = new AbortController();
   private readonly following: Promise<void>[] = [];
 
-  constructor(aggregates: readonly Aggregate[], log: EventLog, states: StreamStates, claims: Claims, report: Report) {
+  constructor(
+    aggregates: readonly Aggregate[],
+    log: EventLog,
+    states: StreamStates,
+    claims: Claims,
+    private readonly rechecks: Rechecks,
+    activities: Activities,
+  ) {
     for (const aggregate of aggregates.filter(({ rules }) => rules.length > 0)) {
       const scan = new KeyScan(aggregate, log, states, claims, this.closing.signal);
       this.scans.set(aggregate, scan);
       scan.findings.subscribe((found) => {
         if (!found.key) return;
         const streams = [found.stream, ...found.rivals].sort();
-        report({ type: 'duplicate', aggregate: aggregate.name, rule: found.key.rule, streams });
+        activities.report({ type: 'duplicate', aggregate: aggregate.name, rule: found.key.rule, streams });
       });
     }
   }
@@ -55,8 +67,10 @@ export class UniqueRules {
     else for (const scan of this.scans.values()) await scan.catchUp();
   }
 
-  async rescan(aggregate: Aggregate, signal: AbortSignal): Promise<void> {
-    await this.scans.get(aggregate)?.rescan(signal);
+  /** Looks at every stream of these categories or, without any, of all. It claims their keys only if told to. */
+  async rescan(categories: readonly string[], signal: AbortSignal, claims: boolean): Promise<Duplicate[]> {
+    const scans = [...this.scans].filter(([{ name }]) => categories.length === 0 || categories.includes(name));
+    return (await this.collect(() => allFinished(scans.map(([, scan]) => scan.rescan(signal, claims))))).duplicates;
   }
 
   /** Gives what the scans of this process find while the work runs. */
@@ -76,11 +90,10 @@ export class UniqueRules {
     return { duplicates: [...duplicates.values()], unreadable: [...unreadable] };
   }
 
-  /** Scans in the background, so that commands seldom have to. With `recheckAfterMs`, also once more from the start. */
-  async start(recheckAfterMs = Infinity): Promise<void> {
+  /** Scans in the background, so that commands seldom have to. */
+  async start(): Promise<void> {
     const firstScans = [...this.scans].map(
-      ([{ name }, scan]) =>
-        new Promise<void>((resolve) => void this.following.push(this.follow(name, scan, recheckAfterMs, resolve))),
+      ([{ name }, scan]) => new Promise<void>((resolve) => void this.following.push(this.follow(name, scan, resolve))),
     );
     await pTimeout(Promise.all(firstScans), { milliseconds: START_PATIENCE_MS, message: false });
   }
@@ -90,23 +103,22 @@ export class UniqueRules {
     await Promise.all(this.following);
   }
 
-  private async follow(name: string, scan: KeyScan, recheckAfterMs: number, onTried: () => void): Promise<void> {
+  private async follow(name: string, scan: KeyScan, onTried: () => void): Promise<void> {
     const { signal } = this.closing;
-    const startedAt = Date.now();
     this.problems.set(name, `Aggregate "${name}" is claiming the unique keys in the log. Commands that gain one wait`);
     while (!signal.aborted) {
-      let pauseMs = Math.min(SCAN_EVERY_MS, recheckAfterMs);
       try {
         await scan.catchUp();
         this.problems.delete(name);
         onTried();
-        if (Date.now() - startedAt >= recheckAfterMs) await scan.rescanIfDue(startedAt);
+        await scan.rescanIfDue(this.rechecks);
       } catch (error) {
         this.problems.set(name, `Aggregate "${name}" could not claim the unique keys in the log: ${messageOf(error)}`);
         onTried();
-        pauseMs /= 10;
       }
-      await setTimeout(pauseMs, undefined, { signal, ref: false }).catch(() => undefined);
+      await setTimeout(Math.min(SCAN_EVERY_MS, this.rechecks.afterMs), undefined, { signal, ref: false }).catch(
+        () => undefined,
+      );
     }
   }
 }

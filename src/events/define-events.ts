@@ -1,9 +1,9 @@
-import { anObject, aSchema, checkNames, checkOptions, expectation, optional } from '../data/check-options.js';
-import { isList } from '../data/plain-data.js';
-import type { Input, Output, Schema } from '../data/schema.js';
+import { z } from 'zod';
 import { IndexTableError } from '../errors.js';
 import type { Metadata } from '../log/event-log.js';
 import type { Position } from '../log/position.js';
+import { anObject, aSchema, checkNames, checkOptions, checkValue, optionsOf } from '../schemas/check-options.js';
+import type { Input, Output, Schema } from '../schemas/schema.js';
 import { isReserved } from './names.js';
 
 export type EventSchemas = Readonly<Record<string, Schema>>;
@@ -52,19 +52,17 @@ export interface DeclaredType {
 /** Each call has a symbol of its own, so that `{ ...userEvents, ...orderEvents }` keeps the former types of both. */
 const FORMER_TYPES = 'indextable.formerTypes';
 
-const expected = {
-  renamed: optional(anObject),
-  ignored: optional(
-    expectation('a list of types', (value) => isList(value) && value.every((type) => typeof type === 'string')),
-  ),
-};
+const expected = optionsOf({
+  renamed: anObject.optional(),
+  ignored: z.array(z.string()).optional().describe('a list of types'),
+});
 
 /** Names the event types, each with the schema of its data. */
 export function defineEvents<Events extends EventSchemas>(
   schemas: Events,
   former?: FormerTypes<EventType<NoInfer<Events>>>,
 ): Events {
-  checkOptions('defineEvents', { schemas }, { schemas: anObject });
+  checkValue('defineEvents', 'schemas', schemas, anObject);
   if (former !== undefined) checkOptions('defineEvents', former, expected);
   const events = former ? { ...schemas, [Symbol(FORMER_TYPES)]: former } : schemas;
   checkEvents('defineEvents', events);
@@ -97,7 +95,7 @@ export function storedTypesOf(events: EventSchemas): ReadonlyMap<string, Declare
 
 export function checkEvents(owner: string, schemas: EventSchemas): void {
   for (const [type, schema] of Object.entries(schemas)) {
-    checkOptions(owner, { [type]: schema }, { [type]: aSchema });
+    checkValue(owner, type, schema, aSchema);
     if (type === '' || isReserved(type)) {
       throw new IndexTableError('invalid-definition', `${owner}: the type "${type}" is empty or reserved`);
     }

@@ -1,6 +1,6 @@
 import { compareNumber, isInteger, LosslessNumber, parse } from 'lossless-json';
-import { edited, editsBetween, nameOfPath, valueAt, type Path } from '../data/paths.js';
-import { outputOf, pathOf, validate, type Schema } from '../data/schema.js';
+import { outputOf, pathOf, validate, type Schema } from '../schemas/schema.js';
+import { edited, editsBetween, nameOfPath, valueAt, type Path } from '../values/paths.js';
 
 interface LargeNumber {
   readonly path: Path;

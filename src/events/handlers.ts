@@ -1,6 +1,6 @@
-import { aFunction, checkNames, checkOptions } from '../data/check-options.js';
-import { thaw } from '../data/freeze.js';
-import { fieldOf, isRecord, isSameData, kindOf, type Fields } from '../data/plain-data.js';
+import { aFunction, checkNames, checkValue } from '../schemas/check-options.js';
+import { thaw } from '../values/freeze.js';
+import { fieldOf, isRecord, isSameData, kindOf, type Fields } from '../values/plain-data.js';
 import {
   checkEvents,
   storedTypesOf,
@@ -34,7 +34,7 @@ export function handlersOf<Context>(
   checkEvents(owner, events);
   const types = Object.keys(on);
   checkNames(owner, 'event type', types, Object.keys(events));
-  checkOptions(owner, on, Object.fromEntries(types.map((type) => [type, aFunction])));
+  for (const [type, handler] of Object.entries(on)) checkValue(owner, type, handler, aFunction);
   const handlers = new Map<string, Handling<Context>>();
   for (const [name, declared] of [...storedTypesOf(events)].sort(([one], [other]) => (one < other ? -1 : 1))) {
     const source = declared !== 'ignored' && fieldOf(on as Record<string, Unchecked<Context>>, declared.type);

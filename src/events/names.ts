@@ -1,6 +1,6 @@
-import { kindOf } from '../data/plain-data.js';
 import { IndexTableError } from '../errors.js';
 import { limits } from '../limits.js';
+import { kindOf } from '../values/plain-data.js';
 
 /** Starts the name of every stream and event type that indextable writes for itself. */
 export const INTERNAL = 'indextable.';

@@ -1,6 +1,6 @@
-import { freezeJson } from '../data/freeze.js';
 import { IndexTableError, messageOf } from '../errors.js';
 import type { LogEvent } from '../log/event-log.js';
+import { freezeJson } from '../values/freeze.js';
 import type { DeclaredType, RecordedEvent } from './define-events.js';
 import { withExactNumbers } from './exact-numbers.js';
 import { parseVersion, schemaOfVersion } from './versioned.js';

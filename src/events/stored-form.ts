@@ -1,9 +1,9 @@
-import { isAboutNow } from '../data/dates.js';
-import { thaw } from '../data/freeze.js';
-import { edited, editsBetween, nameOfPath, valueAt, type Edit } from '../data/paths.js';
-import { traitsOf } from '../data/schema-traits.js';
-import { checkDates, parse, validate, type Schema } from '../data/schema.js';
 import { IndexTableError } from '../errors.js';
+import { checkDates, parse, validate, type Schema } from '../schemas/schema.js';
+import { traitsOf } from '../schemas/schema-traits.js';
+import { isAboutNow } from '../values/dates.js';
+import { thaw } from '../values/freeze.js';
+import { edited, editsBetween, nameOfPath, valueAt, type Edit } from '../values/paths.js';
 
 // The log holds a schema's input, and every reader runs the schema on it again. So what the schema makes up must be
 // written into that input, or each reading would differ.

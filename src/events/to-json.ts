@@ -1,6 +1,6 @@
-import { isList, isRecord, isScalar, kindOf } from '../data/plain-data.js';
 import { IndexTableError } from '../errors.js';
 import { limits } from '../limits.js';
+import { isList, isRecord, isScalar, kindOf } from '../values/plain-data.js';
 
 /** JSON text, refusing what `JSON.stringify` would silently turn into something else. */
 export function toJson(what: string, value: unknown): string {

@@ -1,7 +1,7 @@
-import { aFunction, aSchema, checkOptions } from '../data/check-options.js';
-import { thaw } from '../data/freeze.js';
-import { traitsOf } from '../data/schema-traits.js';
-import { parse, type Input, type LiteralInputSchema, type Output, type Schema } from '../data/schema.js';
+import { aFunction, aSchema, checkValue } from '../schemas/check-options.js';
+import { parse, type Input, type LiteralInputSchema, type Output, type Schema } from '../schemas/schema.js';
+import { traitsOf } from '../schemas/schema-traits.js';
+import { thaw } from '../values/freeze.js';
 
 interface Step {
   readonly schema: Schema;
@@ -26,13 +26,13 @@ export function versioned<First extends Schema>(first: First): Versioned<First> 
 }
 
 function withHistory<Current extends Schema>(schema: Current, earlierVersions: readonly Step[]): Versioned<Current> {
-  checkOptions('versioned', { schema }, { schema: aSchema });
+  checkValue('versioned', 'schema', schema, aSchema);
   return {
     '~standard': schema['~standard'],
     current: schema,
     earlierVersions,
     upcast(next, upcast) {
-      checkOptions('versioned', { upcast }, { upcast: aFunction });
+      checkValue('versioned', 'upcast', upcast, aFunction);
       return withHistory(next, [...earlierVersions, { schema, upcast }]);
     },
   };

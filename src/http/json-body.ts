@@ -1,8 +1,8 @@
 import { isUtf8 } from 'node:buffer';
 import type { FastifyInstance, FastifyRequest } from 'fastify';
-import { parseJson } from '../data/parse-json.js';
 import { checkJson } from '../events/to-json.js';
 import { limits } from '../limits.js';
+import { parseJson } from '../values/parse-json.js';
 import { Refusal } from './problem.js';
 
 const ONLY_JSON = 'Send the body as JSON, with the header "Content-Type: application/json"';

@@ -1,7 +1,6 @@
 import { Counter, Gauge, Histogram, Registry } from 'prom-client';
 import type { Activity } from '../activity.js';
-import type { ProjectionStatus, Status } from '../maintenance/status.js';
-import { STATES } from './operations/status-schemas.js';
+import { STATES, type ProjectionStatus, type Status } from '../status/status.js';
 
 const SECONDS = [0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 10];
 

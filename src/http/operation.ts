@@ -1,9 +1,9 @@
 import type { FastifyReply, FastifyRequest } from 'fastify';
 import type { App } from '../app/app.js';
-import { unknownName } from '../data/check-options.js';
-import type { JsonSchema } from '../data/json-schema.js';
-import { fieldOf, listOf } from '../data/plain-data.js';
 import { IndexTableError } from '../errors.js';
+import { unknownName } from '../schemas/check-options.js';
+import type { JsonSchema } from '../schemas/json-schema.js';
+import { fieldOf, listOf } from '../values/plain-data.js';
 import type { Logger } from './log-activity.js';
 import type { Metrics } from './metrics.js';
 import type { Schemas } from './schemas.js';

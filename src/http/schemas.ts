@@ -1,9 +1,8 @@
-import { jsonSchemaOf, type JsonSchema } from '../data/json-schema.js';
-import type { Schema } from '../data/schema.js';
+import { jsonSchemaOf, type JsonSchema } from '../schemas/json-schema.js';
+import type { Schema } from '../schemas/schema.js';
 
 export const text: JsonSchema = { type: 'string' };
 export const integer: JsonSchema = { type: 'integer' };
-export const number: JsonSchema = { type: 'number' };
 export const boolean: JsonSchema = { type: 'boolean' };
 export const anyObject: JsonSchema = { type: 'object', additionalProperties: true };
 
@@ -25,6 +24,12 @@ export function orNull(schema: JsonSchema): JsonSchema {
 
 export function described(schema: JsonSchema, description: string): JsonSchema {
   return { ...schema, description };
+}
+
+/** Of one of our own schemas, which refer to no other. */
+export function plainSchemaOf(schema: Schema): JsonSchema {
+  const { $schema, ...plain } = jsonSchemaOf(schema, 'output') ?? {};
+  return plain;
 }
 
 const HOME = '#/components/schemas/';

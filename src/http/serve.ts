@@ -1,9 +1,10 @@
 import { maxHeaderSize } from 'node:http';
 import { isIPv6, type AddressInfo, type Socket } from 'node:net';
 import Fastify from 'fastify';
+import { z } from 'zod';
 import type { App } from '../app/app.js';
-import { aBoolean, aWholeNumber, checkOptions, expectation, optional } from '../data/check-options.js';
 import { IndexTableError, messageOf } from '../errors.js';
+import { aBoolean, aFunction, aText, aWholeNumber, checkOptions, optionsOf } from '../schemas/check-options.js';
 import { drainer } from './drain.js';
 import { guard, isLoopback } from './guard.js';
 import { logActivity, type Logger } from './log-activity.js';
@@ -31,16 +32,17 @@ export interface Server {
   close(): Promise<void>;
 }
 
-const textLike = (pattern: RegExp) => (value: unknown) => typeof value === 'string' && pattern.test(value);
-
-const expected = {
-  host: optional(expectation('a host name or an address', textLike(/^\S+$/))),
-  port: optional(aWholeNumber(0, 65_535)),
-  token: optional(expectation('one or more ASCII letters, digits or signs, without spaces', textLike(/^[!-~]+$/))),
-  admin: optional(aBoolean),
-  api: optional(aBoolean),
-  logger: optional(expectation('a pino logger', (value) => typeof value === 'object' && 'warn' in (value ?? {}))),
-};
+const expected = optionsOf({
+  host: aText.regex(/^\S+$/).optional().describe('a host name or an address'),
+  port: aWholeNumber(0, 65_535).optional(),
+  token: aText
+    .regex(/^[!-~]+$/)
+    .optional()
+    .describe('one or more ASCII letters, digits or signs, without spaces'),
+  admin: aBoolean.optional(),
+  api: aBoolean.optional(),
+  logger: z.object({ warn: aFunction }).optional().describe('a pino logger'),
+});
 
 /** Serves an app's routes and console. */
 export async function serve(app: App<unknown>, options: ServeOptions = {}): Promise<Server> {

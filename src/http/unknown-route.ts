@@ -1,6 +1,6 @@
 import type { FastifyRequest } from 'fastify';
 import type { AppDefinition } from '../app/define-app.js';
-import { unknownName } from '../data/check-options.js';
+import { namesOf, unknownName } from '../schemas/check-options.js';
 import type { Operation } from './operation.js';
 import { Refusal } from './problem.js';
 
@@ -11,7 +11,6 @@ export function noSuchRoute({ method }: FastifyRequest): Refusal {
 /** Says which name in a path under /commands or /projections is wrong, if one is. */
 export function unknownNameIn(path: string, { aggregates, projections }: AppDefinition): Error | undefined {
   const [, area, name = '', part, index = ''] = path.split('/');
-  const namesOf = (named: readonly { name: string }[]): string[] => named.map((each) => each.name);
   if (area === 'commands') {
     const commands = namesOf(aggregates.flatMap((aggregate) => aggregate.commands));
     return commands.includes(name) ? undefined : unknownName('The app', 'command', name, commands);

@@ -1,5 +1,5 @@
 import { caseFold } from 'unicode-case-folding';
-import type { Scalar } from '../data/plain-data.js';
+import type { Scalar } from '../values/plain-data.js';
 
 const ASCII = /^[ -~]*$/;
 

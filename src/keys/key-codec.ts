@@ -1,5 +1,5 @@
 import { createHash } from 'node:crypto';
-import type { Scalar } from '../data/plain-data.js';
+import type { Scalar } from '../values/plain-data.js';
 
 // A key is its parts, each written as a tag, a body and a space. Bodies hold nothing at or below a space, so keys
 // compare as UTF-8 bytes the way their tuples do. docs/reference/stored-format.md has examples.

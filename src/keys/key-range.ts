@@ -1,5 +1,5 @@
-import type { Scalar } from '../data/plain-data.js';
 import type { KeyRange } from '../store/store.js';
+import type { Scalar } from '../values/plain-data.js';
 import { AFTER_ALL, encodeKey } from './key-codec.js';
 
 export const EVERY_KEY: KeyRange = { from: '', to: AFTER_ALL };

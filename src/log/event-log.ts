@@ -1,3 +1,4 @@
+import type { Commit } from '../store/store.js';
 import { START, type Position } from './position.js';
 
 /** The revision of a stream without events. */
@@ -75,6 +76,18 @@ export interface StreamRead {
   readonly allowStale?: boolean;
 }
 
+/** What commits in the same transaction as appended events: inline projections. */
+export interface InlineWriter {
+  /**
+   * The writes that go with some events, which come just after a position.
+   * Throws `handler-failed` or `invalid-event`, with a `position` among its details, to refuse that event's append.
+   * Throws `too-large`, where the events can be split, to ask for that.
+   */
+  prepare(after: Position, events: readonly LogEvent[], canSplit: boolean): Promise<Commit>;
+  /** Says whether what was last prepared is now stored. If not, it may have been stale. */
+  finish(isCommitted: boolean): void;
+}
+
 /**
  * The ordered events: the only truth.
  *
@@ -91,6 +104,9 @@ export interface EventLog {
 
   /** Set where a whole `append` is atomic. */
   readonly appendsAtomically?: true;
+
+  /** Present where the log lives in the store, and so can commit other writes with its events. */
+  writeInline?(writer: InlineWriter): void;
 
   /**
    * Appends to each stream in turn. Each stream's part is atomic.

@@ -1,10 +1,9 @@
-import { setTimeout } from 'node:timers/promises';
+import pRetry from 'p-retry';
 import { hasCode, IndexTableError } from '../errors.js';
 import type { EventLog, LogEvent } from './event-log.js';
 import type { Position } from './position.js';
 
-const PATIENCE_MS = 60_000;
-const PAUSE_MS = 500;
+const PATIENCE = { retries: Infinity, minTimeout: 500, factor: 1, maxRetryTime: 60_000 };
 
 /** `log.read` for long work: after a lost connection it goes on from where it was. */
 export async function* replay(
@@ -13,23 +12,20 @@ export async function* replay(
   through: Position,
   signal?: AbortSignal,
 ): AsyncGenerator<readonly LogEvent[]> {
-  let movedAt = performance.now();
   let last: LogEvent | undefined;
-  for (; (last?.position ?? after) < through; await setTimeout(PAUSE_MS)) {
-    try {
-      signal?.throwIfAborted();
-      if (last && !(await log.contains(last))) {
-        throw new IndexTableError('log-mismatch', 'The log was restored or replaced while it was being read');
-      }
-      for await (const events of log.read(last?.position ?? after, through)) {
-        yield events;
-        signal?.throwIfAborted();
-        last = events.at(-1) ?? last;
-        movedAt = performance.now();
-      }
-      return;
-    } catch (error) {
-      if (!hasCode(error, 'unavailable') || performance.now() > movedAt + PATIENCE_MS) throw error;
+  let reading: AsyncIterator<readonly LogEvent[], void> | undefined;
+  const next = async (): Promise<readonly LogEvent[] | void> => {
+    if (!reading && last && !(await log.contains(last))) {
+      throw new IndexTableError('log-mismatch', 'The log was restored or replaced while it was being read');
     }
+    reading ??= log.read(last?.position ?? after, through)[Symbol.asyncIterator]();
+    return (await reading.next()).value;
+  };
+  const shouldRetry = ({ error }: { error: Error }): boolean => ((reading = undefined), hasCode(error, 'unavailable'));
+  try {
+    for (let events; (events = await pRetry(next, { ...PATIENCE, signal, shouldRetry })); last = events.at(-1))
+      yield events;
+  } finally {
+    await reading?.return?.();
   }
 }

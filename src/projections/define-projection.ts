@@ -1,4 +1,8 @@
 import { once } from '../async/once.js';
+import { IndexTableError } from '../errors.js';
+import type { EventOf, EventSchemas, EventType, RecordedEvent } from '../events/define-events.js';
+import { codeOf, handlersOf, type Handling } from '../events/handlers.js';
+import { limits } from '../limits.js';
 import {
   aBoolean,
   aFunction,
@@ -8,16 +12,12 @@ import {
   aWholeNumber,
   checkOptions,
   oneOf,
-  optional,
+  optionsOf,
   someNames,
-} from '../data/check-options.js';
-import { digestOfCode } from '../data/code-digest.js';
-import { listOf, type Frozen } from '../data/plain-data.js';
-import type { ObjectSchema, Output, Schema } from '../data/schema.js';
-import { IndexTableError } from '../errors.js';
-import type { EventOf, EventSchemas, EventType, RecordedEvent } from '../events/define-events.js';
-import { codeOf, handlersOf, type Handling } from '../events/handlers.js';
-import { limits } from '../limits.js';
+} from '../schemas/check-options.js';
+import { digestOfCode } from '../schemas/code-digest.js';
+import type { ObjectSchema, Output, Schema } from '../schemas/schema.js';
+import { listOf, type Frozen } from '../values/plain-data.js';
 import { fingerprintsOf, type Fingerprints } from './fingerprint.js';
 import { defineIndex, type IndexDefinition, type IndexOptions, type KnownOptionsOnly } from './index-definition.js';
 
@@ -70,19 +70,19 @@ export interface Projection<Row = unknown, Indexes = unknown> extends Fingerprin
   readonly '~types'?: { readonly row: Row; readonly indexes: Indexes };
 }
 
-const expected = {
+const expected = optionsOf({
   name: aName,
   version: aWholeNumber(0),
   events: anObject,
-  category: optional(someNames),
-  id: optional(aFunction),
+  category: someNames.optional(),
+  id: aFunction.optional(),
   row: aSchema,
   on: anObject,
-  indexes: optional(anObject),
-  inline: optional(aBoolean),
-  partitions: optional(aWholeNumber(1, limits.partitions)),
-  onError: optional(oneOf('halt', 'park')),
-};
+  indexes: anObject.optional(),
+  inline: aBoolean.optional(),
+  partitions: aWholeNumber(1, limits.partitions).optional(),
+  onError: oneOf('halt', 'park').optional(),
+});
 
 /** Declares a table as a pure fold over events, and the indexes to keep on it. */
 export function defineProjection<

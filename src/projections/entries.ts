@@ -1,3 +1,6 @@
+import { caseless } from '../keys/caseless.js';
+import { capKey, encodePart } from '../keys/key-codec.js';
+import type { Item } from '../store/store.js';
 import {
   fieldOf,
   isList,
@@ -9,10 +12,7 @@ import {
   type Data,
   type Fields,
   type Scalar,
-} from '../data/plain-data.js';
-import { caseless } from '../keys/caseless.js';
-import { capKey, encodePart } from '../keys/key-codec.js';
-import type { Item } from '../store/store.js';
+} from '../values/plain-data.js';
 import type { IndexLayout } from './index-definition.js';
 
 export type Entry = {
@@ -22,7 +22,7 @@ export type Entry = {
   readonly row?: Fields;
 };
 
-/** The entries that a row has in an index. Workers, inline mode, rebuild, verify and lookups all rely on this alone. */
+/** The entries that a row has in an index. Whatever writes, checks or reads an index relies on this alone. */
 export function entriesOf(index: IndexLayout, id: string, row: Fields | null): Item<Entry>[] {
   if (row === null || !isIndexed(index, row)) return [];
   const entries: Item<Entry>[] = [];

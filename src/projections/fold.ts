@@ -1,14 +1,13 @@
-import { Freezer } from '../data/freeze.js';
-import { listOf, type Fields } from '../data/plain-data.js';
 import { IndexTableError } from '../errors.js';
 import type { DeclaredType, RecordedEvent } from '../events/define-events.js';
 import { toId } from '../events/names.js';
 import { eventError, readEvent, streamIdOf } from '../events/read-event.js';
 import { limits } from '../limits.js';
 import { STREAM_DELETED, type LogEvent } from '../log/event-log.js';
+import { Freezer } from '../values/freeze.js';
+import { listOf, type Fields } from '../values/plain-data.js';
 import type { Projection } from './define-projection.js';
-import { countEntries } from './entries.js';
-import type { IndexLayout } from './index-definition.js';
+import { weightOf, type DerivedTable } from './derived-table.js';
 import { parseRow } from './parse-row.js';
 import type { RowState } from './row-state.js';
 
@@ -20,7 +19,7 @@ export class Fold {
 
   constructor(
     readonly projection: Projection,
-    private readonly indexes: readonly IndexLayout[],
+    readonly derived: readonly DerivedTable[] = [],
   ) {
     this.prefixes = projection.categories.map((category) => `${category}-`).sort((a, b) => b.length - a.length);
   }
@@ -79,29 +78,12 @@ export class Fold {
 
   private checkSize(row: Fields, bytes: number): void {
     if (bytes > limits.rowBytes) throw tooLarge(`the row has about ${bytes} bytes`, limits.rowBytes);
-    const { entries, copiedBytes } = this.weigh(row, bytes);
+    const { items: entries, bytes: copiedBytes } = weightOf(this.derived, row, bytes);
     if (entries > limits.entriesPerRow) throw tooLarge(`the row has ${entries} entries`, limits.entriesPerRow);
     if (copiedBytes > limits.copiedBytesPerRow) {
       throw tooLarge(`the row's entries copy about ${copiedBytes} bytes`, limits.copiedBytesPerRow);
     }
   }
-
-  /** At most what a row's entries amount to. */
-  weigh(row: Fields, bytes: number): { entries: number; copiedBytes: number } {
-    let entries = 0;
-    let copiedBytes = 0;
-    for (const index of this.indexes) {
-      const count = countEntries(index, row);
-      entries += count;
-      if (index.copy === 'all') copiedBytes += count * bytes;
-      else if (index.copy !== 'keys') copiedBytes += count * (count > 1 ? bytesOf(row, index.copy) : bytes);
-    }
-    return { entries, copiedBytes };
-  }
-}
-
-function bytesOf(row: Fields, fields: readonly string[]): number {
-  return JSON.stringify(fields.map((field) => row[field])).length;
 }
 
 function tooLarge(problem: string, limit: number): IndexTableError {

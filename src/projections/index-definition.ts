@@ -1,8 +1,17 @@
-import { aBoolean, aName, checkNames, checkOptions, expectation, optional, someNames } from '../data/check-options.js';
-import { fieldNamesOf, isKeyType, jsonSchemaOf, misfitOf, typesOf, type KeyType } from '../data/json-schema.js';
-import { fieldOf, isList, isRecord, isScalar, listOf, type Scalar } from '../data/plain-data.js';
-import type { Schema } from '../data/schema.js';
+import { z } from 'zod';
 import { IndexTableError } from '../errors.js';
+import {
+  aBoolean,
+  aName,
+  checkNames,
+  checkOptions,
+  checkValue,
+  optionsOf,
+  someNames,
+} from '../schemas/check-options.js';
+import { fieldNamesOf, isKeyType, jsonSchemaOf, misfitOf, typesOf, type KeyType } from '../schemas/json-schema.js';
+import type { Schema } from '../schemas/schema.js';
+import { fieldOf, isScalar, listOf, type Scalar } from '../values/plain-data.js';
 
 /** Every field of a row, also where the row's type is a union. */
 export type FieldName<Row> = Row extends unknown ? keyof Row & string : never;
@@ -63,21 +72,24 @@ export interface IndexDefinition {
   readonly partTypes: readonly (readonly string[])[];
 }
 
-const anObjectOf = (isMet: (value: unknown) => boolean) => (value: unknown) =>
-  isRecord(value) && Object.values(value).every(isMet);
-
-const expected = {
+const expected = optionsOf({
   key: someNames,
-  sort: optional(someNames),
-  where: optional(expectation('an object of strings, numbers, booleans, dates or nulls', anObjectOf(isScalar))),
-  copy: optional(expectation(`'all' or a list of fields`, (value) => value === 'all' || isList(value))),
-  caseless: optional(aBoolean),
-  unique: optional(aBoolean),
-  types: optional(expectation(`an object of 'string', 'number', 'boolean' or 'date'`, anObjectOf(isKeyType))),
-};
+  sort: someNames.optional(),
+  where: z
+    .record(z.string(), z.custom(isScalar))
+    .optional()
+    .describe('an object of strings, numbers, booleans, dates or nulls'),
+  copy: z.array(z.unknown()).or(z.literal('all')).optional().describe(`'all' or a list of fields`),
+  caseless: aBoolean.optional(),
+  unique: aBoolean.optional(),
+  types: z
+    .record(z.string(), z.custom(isKeyType))
+    .optional()
+    .describe(`an object of 'string', 'number', 'boolean' or 'date'`),
+});
 
 export function defineIndex(owner: string, name: string, options: IndexOptions, row: Schema): IndexDefinition {
-  checkOptions(owner, { name }, { name: aName });
+  checkValue(owner, 'name', name, aName);
   checkOptions(owner, options, expected);
   const { where = {}, copy = 'keys', caseless = false, unique = false, types = {} } = options;
   const [key, sort] = [listOf(options.key), listOf(options.sort)];

@@ -1,8 +1,8 @@
-import { editsBetween, nameOfPath } from '../data/paths.js';
-import { isRecord, kindOf } from '../data/plain-data.js';
-import { traitsOf } from '../data/schema-traits.js';
-import { parse, type Schema } from '../data/schema.js';
 import { messageOf } from '../errors.js';
+import { parse, type Schema } from '../schemas/schema.js';
+import { traitsOf } from '../schemas/schema-traits.js';
+import { editsBetween, nameOfPath } from '../values/paths.js';
+import { isRecord, kindOf } from '../values/plain-data.js';
 
 /** A handler's result as it is stored. */
 export function parseRow(schema: Schema, result: object): Record<string, unknown> {

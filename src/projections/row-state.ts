@@ -1,8 +1,8 @@
-import { Freezer } from '../data/freeze.js';
-import { isRecord, type Fields } from '../data/plain-data.js';
 import { encodeText } from '../keys/key-codec.js';
 import { START, type Position } from '../log/position.js';
 import type { Item } from '../store/store.js';
+import { Freezer } from '../values/freeze.js';
+import { isRecord, type Fields } from '../values/plain-data.js';
 
 /** All that a fold knows of one id. */
 export interface RowState {

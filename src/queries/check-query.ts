@@ -1,37 +1,19 @@
 import { setMaxListeners } from 'node:events';
-import {
-  anything,
-  aSignal,
-  aTimeout,
-  aWholeNumber,
-  checkOptions,
-  expectation,
-  oneOf,
-  optional,
-  type Expectation,
-} from '../data/check-options.js';
-import { isScalar } from '../data/plain-data.js';
+import { z } from 'zod';
 import { limits } from '../limits.js';
 import { isPosition } from '../log/position.js';
+import { anything, aSignal, aTimeout, aWholeNumber, checkOptions, oneOf, optionsOf } from '../schemas/check-options.js';
+import { isScalar } from '../values/plain-data.js';
 import type { WaitOptions } from './query-types.js';
 
-const waiting = {
-  waitFor: optional(expectation(`a position or 'latest'`, (value) => value === 'latest' || isPosition(value))),
-  timeout: aTimeout,
-  signal: aSignal,
-};
+const aPart = z.custom(isScalar).optional().describe('a string, number, boolean, date or null');
+const aPosition = z.literal('latest').or(z.custom(isPosition)).optional().describe(`a position or 'latest'`);
 
-const aPart = optional(expectation('a string, number, boolean, date or null', isScalar));
-const bounded = {
-  ...waiting,
-  from: aPart,
-  to: aPart,
-  prefix: optional(expectation('text', (value) => typeof value === 'string')),
-};
-const ordered = { ...bounded, order: optional(oneOf('asc', 'desc')) };
-const paged = { ...ordered, limit: optional(aWholeNumber(1, limits.pageSize)), cursor: anything };
-
-const expected = { waiting, bounded, ordered, paged } satisfies Record<string, Record<string, Expectation>>;
+const waiting = optionsOf({ waitFor: aPosition, timeout: aTimeout, signal: aSignal });
+const bounded = waiting.extend({ from: aPart, to: aPart, prefix: z.string().optional().describe('text') });
+const ordered = bounded.extend({ order: oneOf('asc', 'desc').optional() });
+const paged = ordered.extend({ limit: aWholeNumber(1, limits.pageSize).optional(), cursor: anything });
+const expected = { waiting, bounded, ordered, paged };
 
 /** Stands for options that were left out, which need no checking. */
 export const NO_OPTIONS = Object.freeze({});

@@ -1,13 +1,13 @@
 import { defer, type Observable } from 'rxjs';
-import type { Fields } from '../data/plain-data.js';
 import { IndexTableError } from '../errors.js';
-import type { GenerationTables, IndexTable } from '../generations/generation-tables.js';
 import type { Projection } from '../projections/define-projection.js';
 import type { Entry } from '../projections/entries.js';
 import type { IndexDefinition } from '../projections/index-definition.js';
+import type { GenerationTables, StoredIndex } from '../tables/generation-tables.js';
+import type { Fields } from '../values/plain-data.js';
 import { checkQuery, NO_OPTIONS } from './check-query.js';
 import { afterCursor } from './cursor.js';
-import type { Locator } from './locator.js';
+import type { GenerationPicker } from './generation-picker.js';
 import { checkTypes, invalid, lookupRange, partsOfKey } from './lookup-range.js';
 import type { Explained, Found, KeyCount, Page, QueryOptions, WaitOptions } from './query-types.js';
 import { readKeys } from './read-keys.js';
@@ -22,7 +22,7 @@ export class IndexLookups {
   constructor(
     private readonly projection: Projection,
     private readonly definition: IndexDefinition,
-    private readonly locator: Locator,
+    private readonly picker: GenerationPicker,
     private readonly watcher: Watcher,
   ) {}
 
@@ -111,11 +111,11 @@ export class IndexLookups {
 
   private read<Result>(
     options: WaitOptions,
-    work: (index: IndexTable, tables: GenerationTables) => Promise<Result>,
+    work: (index: StoredIndex, tables: GenerationTables) => Promise<Result>,
   ): Promise<Result> {
     const { layout } = this.definition;
-    return this.locator.read({ index: layout }, options, (tables) =>
-      work(tables.indexes.find((index) => index.layout.name === layout.name) as IndexTable, tables),
+    return this.picker.read({ index: layout }, options, (tables) =>
+      work(tables.index(layout.name) as StoredIndex, tables),
     );
   }
 

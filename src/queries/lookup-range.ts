@@ -1,12 +1,12 @@
-import { misfitOf } from '../data/json-schema.js';
-import { isList, isScalar, kindOf, type Scalar } from '../data/plain-data.js';
 import { IndexTableError } from '../errors.js';
 import { caseless } from '../keys/caseless.js';
 import { encodePart, encodePrefix, keepBytes, KEPT_KEY_BYTES, ORDERED_BYTES } from '../keys/key-codec.js';
 import { overlap, startingWith } from '../keys/key-range.js';
 import { encodeIndexPart } from '../projections/entries.js';
 import type { IndexDefinition, IndexLayout } from '../projections/index-definition.js';
+import { misfitOf } from '../schemas/json-schema.js';
 import type { KeyRange } from '../store/store.js';
+import { isList, isScalar, kindOf, type Scalar } from '../values/plain-data.js';
 import type { Bounds } from './query-types.js';
 
 /** The parts of a key as a user gives it: one value, or an array of the leading ones. */

@@ -1,7 +1,7 @@
 import type { Observable } from 'rxjs';
-import type { Scalar } from '../data/plain-data.js';
 import type { Position } from '../log/position.js';
 import type { FieldName, FieldValue, KeyPart } from '../projections/index-definition.js';
+import type { Scalar } from '../values/plain-data.js';
 
 export interface WaitOptions {
   /** Answers only once the projection has passed this position, or everything appended before the query began. */

@@ -1,8 +1,8 @@
-import type { IndexTable } from '../generations/generation-tables.js';
 import { AFTER_ALL, keepBytes, KEPT_KEY_BYTES } from '../keys/key-codec.js';
 import { startingWith } from '../keys/key-range.js';
 import type { Entry } from '../projections/entries.js';
 import type { KeyRange } from '../store/store.js';
+import type { StoredIndex } from '../tables/generation-tables.js';
 import { toCursor } from './cursor.js';
 import type { KeyCount, Page } from './query-types.js';
 import type { PageRequest } from './read-page.js';
@@ -18,7 +18,7 @@ interface Group {
 
 /** Counts the keys whose entries it reads whole, and has the store count and skip any that runs past a read. */
 export async function readKeys(
-  index: IndexTable,
+  index: StoredIndex,
   { range, limit, reverse }: PageRequest,
 ): Promise<Page<KeyCount<Entry['key']>>> {
   const groups: Group[] = [];

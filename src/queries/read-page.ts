@@ -1,11 +1,11 @@
-import type { Fields } from '../data/plain-data.js';
-import type { GenerationTables, IndexTable } from '../generations/generation-tables.js';
 import { encodeText } from '../keys/key-codec.js';
 import { beyond } from '../keys/key-range.js';
 import { limits } from '../limits.js';
 import { entriesOf, type Entry } from '../projections/entries.js';
 import { rowOf } from '../projections/row-state.js';
 import type { Item, KeyRange } from '../store/store.js';
+import type { GenerationTables, StoredIndex } from '../tables/generation-tables.js';
+import type { Fields } from '../values/plain-data.js';
 import { toCursor } from './cursor.js';
 import type { Found, Page } from './query-types.js';
 
@@ -25,7 +25,7 @@ export type Resolver<Result> = (
 
 /** Reads one entry past the limit, to know whether anything follows. */
 export async function readPage<Result>(
-  { entries }: IndexTable,
+  { entries }: StoredIndex,
   { range, limit, reverse }: PageRequest,
   resolve: Resolver<Result>,
   atOnce = ROWS_AT_ONCE,
@@ -53,7 +53,7 @@ export async function readPage<Result>(
 export const toIds: Resolver<string> = (entries) => entries.map(({ value }) => value.id);
 
 /** An entry is only a hint. After a second hop, a row that no longer gives it is dropped. */
-export function toRows(tables: GenerationTables, { layout }: IndexTable): Resolver<Found<Fields>> {
+export function toRows(tables: GenerationTables, { layout }: StoredIndex): Resolver<Found<Fields>> {
   if (layout.copy !== 'keys') return (entries) => entries.map(({ value: { id, row } }) => row && { id, row });
   return async (entries) => {
     const stored = await tables.rows.getMany(entries.map(({ value }) => encodeText(String(value.id))));

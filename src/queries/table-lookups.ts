@@ -1,4 +1,3 @@
-import type { Fields } from '../data/plain-data.js';
 import { IndexTableError } from '../errors.js';
 import { toId } from '../events/names.js';
 import { encodeText } from '../keys/key-codec.js';
@@ -6,26 +5,24 @@ import { beyond, EVERY_KEY } from '../keys/key-range.js';
 import type { Projection } from '../projections/define-projection.js';
 import { idOf, rowOf } from '../projections/row-state.js';
 import type { KeyRange } from '../store/store.js';
+import type { Fields } from '../values/plain-data.js';
 import { checkQuery, NO_OPTIONS } from './check-query.js';
+import type { GenerationPicker } from './generation-picker.js';
 import { IndexLookups, ITERATION_PAGE } from './index-lookups.js';
-import { Locator } from './locator.js';
-import type { QuerySources } from './waiter.js';
 import type { Found, WaitOptions } from './query-types.js';
 import type { Watcher } from './watcher.js';
 
 /** The queries on one projection, without their inferred types. */
 export class TableLookups {
   readonly index: Readonly<Record<string, IndexLookups>>;
-  private readonly locator: Locator;
 
   constructor(
     private readonly projection: Projection,
-    sources: QuerySources,
+    private readonly picker: GenerationPicker,
     watcher: Watcher,
   ) {
-    this.locator = new Locator(sources, projection);
     const lookups = [...projection.indexes].map(
-      ([name, index]) => [name, new IndexLookups(projection, index, this.locator, watcher)] as const,
+      ([name, index]) => [name, new IndexLookups(projection, index, this.picker, watcher)] as const,
     );
     this.index = Object.fromEntries(lookups);
   }
@@ -33,7 +30,7 @@ export class TableLookups {
   async get(given: unknown, options: WaitOptions = NO_OPTIONS): Promise<Found<Fields> | undefined> {
     checkQuery('waiting', options);
     const id = toId(given);
-    const stored = await this.locator.read({ id }, options, ({ rows }) => rows.get(encodeText(id)));
+    const stored = await this.picker.read({ id }, options, ({ rows }) => rows.get(encodeText(id)));
     if (stored?.parked) {
       const message = `Row ${JSON.stringify(id)} of projection "${this.projection.name}" is behind, as an event for it is parked`;
       throw new IndexTableError('parked', message, { details: { projection: this.projection.name, id } });
@@ -45,7 +42,7 @@ export class TableLookups {
   async *scan(options: WaitOptions = NO_OPTIONS): AsyncGenerator<Found<Fields>> {
     checkQuery('waiting', options);
     for (let range: KeyRange = EVERY_KEY; ; options = { ...options, waitFor: undefined }) {
-      const { items, more } = await this.locator.read({}, options, ({ rows }) => rows.scan(range, ITERATION_PAGE));
+      const { items, more } = await this.picker.read({}, options, ({ rows }) => rows.scan(range, ITERATION_PAGE));
       for (const item of items) {
         const row = rowOf(item.value);
         if (row) yield { id: idOf(item), row };

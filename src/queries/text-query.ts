@@ -1,10 +1,10 @@
-import { unknownName } from '../data/check-options.js';
-import { DATE_FORMS, parseDate } from '../data/dates.js';
-import { jsonSchemaOf, keyTypeOf, type KeyType } from '../data/json-schema.js';
-import { fieldOf, type Scalar } from '../data/plain-data.js';
 import { IndexTableError } from '../errors.js';
 import type { Projection } from '../projections/define-projection.js';
 import type { IndexDefinition } from '../projections/index-definition.js';
+import { unknownName } from '../schemas/check-options.js';
+import { jsonSchemaOf, keyTypeOf, type KeyType } from '../schemas/json-schema.js';
+import { DATE_FORMS, parseDate } from '../values/dates.js';
+import { fieldOf, type Scalar } from '../values/plain-data.js';
 import { invalid, partsOfKey } from './lookup-range.js';
 import type { QueryOptions, WaitOptions } from './query-types.js';
 

@@ -2,7 +2,6 @@ import {
   defer,
   distinctUntilChanged,
   finalize,
-  fromEvent,
   interval,
   merge,
   mergeMap,
@@ -17,13 +16,15 @@ import {
   type Observable,
 } from 'rxjs';
 import { sharedCall } from '../async/shared-call.js';
-import { isSameData } from '../data/plain-data.js';
+import { whenAborted } from '../async/when-aborted.js';
+import type { Checkpoints } from '../consumers/checkpoints.js';
 import { aborted, hasCode, IndexTableError } from '../errors.js';
-import { generationFor } from '../generations/generation.js';
 import { limits } from '../limits.js';
 import type { Position } from '../log/position.js';
 import type { Projection } from '../projections/define-projection.js';
-import type { QuerySources } from './waiter.js';
+import type { Catalog } from '../tables/catalog.js';
+import { generationFor, partitionsOf } from '../tables/generation.js';
+import { isSameData } from '../values/plain-data.js';
 import type { WaitOptions } from './query-types.js';
 
 const POLL_MS = 1_000;
@@ -36,8 +37,9 @@ export class Watcher {
   private readonly moves = new Map<Projection, Observable<unknown>>();
 
   constructor(
-    private readonly sources: QuerySources,
-    private readonly closed: Observable<unknown>,
+    private readonly catalog: Catalog,
+    private readonly checkpoints: Checkpoints,
+    private readonly closing: AbortSignal,
   ) {}
 
   /** Only the first read waits for the caller's position. */
@@ -56,29 +58,27 @@ export class Watcher {
         waitFor = undefined;
         return page;
       });
-      // An inline projection waits unasked, and may be behind for a while.
+      // An inline projection waits for the latest event even without `waitFor`, and may be behind for a while.
       const isPassing = (error: unknown): boolean =>
         hasCode(error, 'unavailable', 'not-ready') || (hasCode(error, 'timeout') && waitFor === undefined);
-      const aborts = signal
-        ? fromEvent(signal, 'abort').pipe(mergeMap(() => throwError(() => aborted(signal))))
-        : NEVER;
+      const aborts = signal ? whenAborted(signal).pipe(mergeMap(() => throwError(() => aborted(signal)))) : NEVER;
       return this.movesOf(projection).pipe(
         startWith(undefined),
         mergeMap(readLatest),
         retry({ delay: (error: unknown) => (isPassing(error) ? timer(RETRY_MS) : throwError(() => error)) }),
         distinctUntilChanged<Page>(isSameData),
-        takeUntil(merge(this.closed, aborts)),
+        takeUntil(merge(whenAborted(this.closing), aborts)),
         finalize(() => this.open--),
       );
     });
   }
 
   private movesOf(projection: Projection): Observable<unknown> {
-    const { catalog, checkpoints } = this.sources;
+    const { catalog, checkpoints } = this;
     const readVersions = sharedCall(async () => {
       const generation = generationFor(await catalog.read(projection.name), projection);
-      const reached = generation ? await checkpoints.readAll(generation) : [];
-      return [generation?.number, ...reached.map((checkpoint) => checkpoint?.version)].join();
+      const reached = generation ? await checkpoints.readAll(partitionsOf(generation)) : [];
+      return [generation?.number, ...reached.map((checkpoint) => checkpoint.version)].join();
     });
     const moves =
       this.moves.get(projection) ??

@@ -1,6 +1,14 @@
-import { asapScheduler, auditTime, BehaviorSubject, EMPTY, Observable, switchMap } from 'rxjs';
-import type { Subscriber, Subscription } from 'rxjs';
-import type { Batch } from './store.js';
+import {
+  asapScheduler,
+  auditTime,
+  BehaviorSubject,
+  EMPTY,
+  Observable,
+  switchMap,
+  type Subscriber,
+  type Subscription,
+} from 'rxjs';
+import type { Commit } from './store.js';
 
 export interface Change {
   readonly table: string;
@@ -40,7 +48,7 @@ export class ChangeHints {
     });
   }
 
-  committed({ guards = [], writes = [] }: Batch): void {
+  committed({ guards = [], writes = [] }: Commit): void {
     for (const { table, key } of guards) this.#notify(table.name, key);
     for (const { table } of writes) this.#notify(table.name);
   }

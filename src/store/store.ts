@@ -1,5 +1,5 @@
 import type { Observable } from 'rxjs';
-import type { Fields } from '../data/plain-data.js';
+import type { Fields } from '../values/plain-data.js';
 
 /** The layout of everything stored. A store records it, and refuses to open data of a newer one. */
 export const FORMAT_VERSION = 1;
@@ -58,7 +58,7 @@ export interface Writes {
   readonly deletes?: readonly string[];
 }
 
-export interface Batch {
+export interface Commit {
   /** Applied first, in order. */
   readonly guards?: readonly Guard[];
   readonly writes?: readonly Writes[];
@@ -76,14 +76,14 @@ export interface Batch {
 export interface Store {
   /** For the status: never holds a password. */
   readonly description: string;
+  /** What one commit should stay within. A larger one may be refused, or hold others up. */
+  readonly commitLimits: { readonly items: number; readonly bytes: number };
 
   /** Does nothing for a table that exists, also when another process creates it at the same moment. */
   createTables(tables: readonly Table[]): Promise<void>;
   dropTable(name: string): Promise<void>;
   /** The name of every table that was created or holds data. */
   listTables(): Promise<string[]>;
-  /** An estimate, with bytes counted before compression. */
-  size(table: Table): Promise<{ items: number; bytes: number }>;
 
   /** One answer per key, in order. Keys may repeat. */
   get(table: Table, keys: readonly string[]): Promise<(Fields | undefined)[]>;
@@ -94,15 +94,15 @@ export interface Store {
   count(table: Table, range: KeyRange): Promise<number>;
 
   /**
-   * Applies the whole batch durably, or none of it.
+   * Applies the whole commit durably, or none of it.
    *
    * - `committed`: it is durable, and every later read sees it.
    * - `conflict`: a guard did not hold, and nothing was written. What beat it may not be readable just yet.
-   * - throws `too-large`: nothing was written; a smaller batch may do.
+   * - throws `too-large`: nothing was written; a smaller commit may do.
    * - throws `unavailable`: nothing was written.
    * - throws `outcome-unknown`: it may have been written, or may be yet.
    */
-  commit(batch: Batch): Promise<'committed' | 'conflict'>;
+  commit(changes: Commit): Promise<'committed' | 'conflict'>;
 
   /**
    * Inserts any number of items durably but not atomically, as fast as the store can; fastest in key order.

@@ -1,6 +1,6 @@
 import { Batcher } from '../async/batcher.js';
-import type { Fields } from '../data/plain-data.js';
 import { beyond } from '../keys/key-range.js';
+import type { Fields } from '../values/plain-data.js';
 import type { Item, KeyRange, Scan, Scanned, Store, Table } from './store.js';
 
 /** Reads of one table whose values are all of one type. Those issued in the same tick share round trips. */
@@ -59,13 +59,13 @@ export class TableReader<Value extends Fields> {
     return this.store.count(this.table, range);
   }
 
-  /** The whole range, a page at a time. The next page is on its way while the caller works on this one. */
-  async *pages(
+  /** The whole range, a chunk at a time. The next chunk is on its way while the caller works on this one. */
+  async *inChunks(
     range: KeyRange,
-    pageSize = 1_000,
-    sizeAfter = (_: Item<Value>[]): number => pageSize,
+    size = 1_000,
+    sizeAfter = (_: Item<Value>[]): number => size,
   ): AsyncGenerator<Item<Value>[]> {
-    let next: Promise<Scanned<Value>> | undefined = this.scan(range, pageSize);
+    let next: Promise<Scanned<Value>> | undefined = this.scan(range, size);
     while (next) {
       const { items, more }: Scanned<Value> = await next;
       const last = items.at(-1);
@@ -76,8 +76,12 @@ export class TableReader<Value extends Fields> {
   }
 
   async all(range: KeyRange): Promise<Item<Value>[]> {
-    const pages: Item<Value>[][] = [];
-    for await (const page of this.pages(range)) pages.push(page);
-    return pages.flat();
+    const all: Item<Value>[] = [];
+    for await (const items of this.inChunks(range)) all.push(...items);
+    return all;
   }
+}
+
+export function keysOf(items: readonly { readonly key: string }[]): string[] {
+  return items.map(({ key }) => key);
 }

@@ -1,7 +1,7 @@
-import { unknownName } from '../data/check-options.js';
 import { storedTypesOf, type EventSchemas } from '../events/define-events.js';
 import { currentVersionOf } from '../events/versioned.js';
-import type { PortableEvent } from '../maintenance/transfer/portable-event.js';
+import { unknownName } from '../schemas/check-options.js';
+import type { PortableEvent } from '../transfer/portable-event.js';
 
 /** A test's event is in today's shape unless it names its version. A type that the code does not know is a slip. */
 export function asStored(label: string, events: EventSchemas, event: PortableEvent): PortableEvent {

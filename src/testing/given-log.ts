@@ -1,10 +1,10 @@
 import assert from 'node:assert/strict';
 import { defineApp } from '../app/define-app.js';
-import { unknownName } from '../data/check-options.js';
-import { fieldOf, type Scalar } from '../data/plain-data.js';
-import type { PortableEvent } from '../maintenance/transfer/portable-event.js';
 import type { Projection } from '../projections/define-projection.js';
 import type { TableQueries } from '../queries/query-types.js';
+import { unknownName } from '../schemas/check-options.js';
+import type { PortableEvent } from '../transfer/portable-event.js';
+import { fieldOf, type Scalar } from '../values/plain-data.js';
 import { asStored } from './as-stored.js';
 import { createTestApp } from './test-app.js';
 

@@ -4,14 +4,14 @@ import { decide } from '../commands/decide.js';
 import type { Aggregate, AggregateBuilder, Command } from '../commands/define-aggregate.js';
 import { parseInput } from '../commands/parse-input.js';
 import { EMPTY_STREAM, evolve } from '../commands/stream-state.js';
-import { unknownName } from '../data/check-options.js';
 import { hasCode } from '../errors.js';
 import type { DecidedEvent, EventSchemas } from '../events/define-events.js';
 import { toJson } from '../events/to-json.js';
 import type { LogEvent, Metadata } from '../log/event-log.js';
 import { toPosition } from '../log/position.js';
-import { EventChecker } from '../maintenance/transfer/event-checker.js';
-import type { PortableEvent } from '../maintenance/transfer/portable-event.js';
+import { findNamed } from '../schemas/check-options.js';
+import { EventChecker } from '../transfer/event-checker.js';
+import type { PortableEvent } from '../transfer/portable-event.js';
 import { asStored } from './as-stored.js';
 
 export interface CommandContext<Services> {
@@ -66,9 +66,7 @@ async function run(
   given: unknown,
   { now = new Date(), services, metadata }: CommandContext<unknown>,
 ): Promise<{ outcome: { events: unknown[] } | { rejected: string }; decided?: unknown }> {
-  const names = aggregate.commands.map((each) => each.name);
-  const own = aggregate.commands[names.indexOf(name)];
-  if (!own) throw unknownName(`Aggregate "${aggregate.name}"`, 'command', name, names);
+  const own = findNamed(`Aggregate "${aggregate.name}"`, 'command', aggregate.commands, name);
   const { input, stream } = await parseInput(aggregate, own, given);
   const loaded = evolve(aggregate, EMPTY_STREAM, toLogEvents(aggregate, stream, history, now));
 

@@ -1,8 +1,8 @@
 import { mkdtemp, rm } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
-import type { AppOptions } from '../app/app-options.js';
 import type { App } from '../app/app.js';
+import type { AppOptions } from '../app/app-options.js';
 import { createApp } from '../app/create-app.js';
 import type { AppDefinition } from '../app/define-app.js';
 

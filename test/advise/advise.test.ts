@@ -1,7 +1,7 @@
 import { createApp, defineApp, defineEvents, defineProjection, type App } from 'indextable';
 import { afterAll, beforeAll, describe, expect, onTestFinished, test } from 'vitest';
 import { z } from 'zod';
-import { KeyCensus } from '../../src/maintenance/advise/key-census.js';
+import { KeyCensus } from '../../src/advise/key-census.js';
 import { embedded, stores } from '../support/stores.js';
 
 const ticket = z.object({

@@ -1,5 +1,4 @@
-import { expect, test, vi, onTestFinished } from 'vitest';
-import { EventStoreLog } from '../../src/log/eventstoredb/event-store-log.js';
+import { expect, test } from 'vitest';
 import { collect, latest, openApp } from '../support/apps.js';
 import { domain, user, users } from '../support/domain.js';
 import { freshLogServer } from '../support/logs.js';
@@ -7,16 +6,15 @@ import { expectError } from '../support/outcomes.js';
 
 /** Ada's change of email dies between its claim and its event. Bob takes the address, and so marks her stream. */
 async function appWithMarker() {
-  const app = await openApp(domain, { log: (await freshLogServer()).url });
+  let crashesNext = false;
+  const app = await openApp(domain, { log: (await freshLogServer()).url }, (method, real, args) => {
+    if (method !== 'append' || !crashesNext) return real(...args);
+    crashesNext = false;
+    return real(args[0].slice(0, -1)).then(() => Promise.reject(new Error('crashed')));
+  });
   const registered = await app.dispatch('Register', { id: 'ada', email: 'a@x' });
 
-  const { append } = EventStoreLog.prototype;
-  const spy = vi.spyOn(EventStoreLog.prototype, 'append');
-  onTestFinished(() => spy.mockRestore());
-  spy.mockImplementationOnce(async function (this: EventStoreLog, appends) {
-    await append.call(this, appends.slice(0, -1));
-    throw new Error('crashed');
-  });
+  crashesNext = true;
   await expect(app.dispatch('ChangeEmail', { id: 'ada', email: 'b@x' })).rejects.toThrow('crashed');
   await app.dispatch('Register', { id: 'bob', email: 'b@x' });
   return { app, registered };

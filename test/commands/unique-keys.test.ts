@@ -107,6 +107,21 @@ describe.for(setUps.filter(({ available }) => available))('with the $name', ({ f
     await app.dispatch('Register', { id: 'di', email: 'twin@x' });
   });
 
+  test('verify finds duplicates among unclaimed keys, and claims them only to repair', async () => {
+    const options = await fresh();
+    const earlier = await openApp(withoutRule, options);
+    for (const id of ['bob', 'cy']) await earlier.dispatch('Register', { id, email: 'twin@x' });
+    const app = await openApp(domain, { ...options, workers: false });
+    await app.rebuild(users);
+    const { head } = await app.status();
+
+    const duplicates = [{ key: 'twin@x', streams: ['user-bob', 'user-cy'] }];
+    expect(await app.verify(users)).toMatchObject({ duplicates });
+    expect((await app.status()).head).toBe(head);
+    expect(await app.verify(users, { repair: true })).toMatchObject({ duplicates });
+    expect((await app.status()).head).not.toBe(head);
+  });
+
   test('a rule that changes, or comes back, covers what was written meanwhile', async () => {
     const options = await fresh();
     const exact = defineApp({ aggregates: [userWith({ email: { key: 'email' } })] });

@@ -1,8 +1,9 @@
+import { NEVER } from 'rxjs';
 import { defineApp, defineEvents, defineProjection, type App, type AppOptions } from 'indextable';
 import { describe, expect, test } from 'vitest';
 import { z } from 'zod';
-import { digestOfCode } from '../../src/data/code-digest.js';
-import { Catalog } from '../../src/generations/catalog.js';
+import { digestOfCode } from '../../src/schemas/code-digest.js';
+import { Catalog } from '../../src/tables/catalog.js';
 import { latest, openApp, setUps } from '../support/apps.js';
 import { eventually, times } from '../support/outcomes.js';
 import { embedded } from '../support/stores.js';
@@ -31,7 +32,7 @@ const blamesVersion = (app: App<unknown>) =>
     }),
   );
 const checkIn = async (store: string) =>
-  (await new Catalog(await embedded.open(store)).read('sums')).generations[0]?.handlerCheck;
+  (await new Catalog(await embedded.open(store), { views: NEVER }).read('sums')).generations[0]?.handlerCheck;
 
 /** The samples are taken from the first events, which are all small. */
 async function deployed(places: AppOptions, handler = plain, later = [paid('big', 500)]) {

@@ -9,6 +9,7 @@ import { expectError, times } from '../support/outcomes.js';
 import { mongodb, stores } from '../support/stores.js';
 import { ada, clientOf, expectProblem, LATEST, served } from './served.js';
 import { SECRET_URL, things } from './things.js';
+import { seed } from '../support/seed.js';
 
 describe('listening', () => {
   test('is on loopback, and elsewhere only with a token', async () => {
@@ -156,7 +157,7 @@ describe.for(stores)('on the $name store', (store) => {
       outcomes.add(status);
       for (const { row } of body.items ?? []) expect(row.postcode === 'B' && row.size >= 7 && row.size < 22).toBe(true);
     });
-    await fc.assert(property, { seed: 6, numRuns: 300 });
+    await fc.assert(property, { seed, numRuns: 300 });
     expect(outcomes).toEqual(new Set([200, 400]));
   });
 
@@ -235,7 +236,7 @@ describe.for(stores)('on the $name store', (store) => {
       expect([200, 400, 404, 413, 504], `${raw} ${JSON.stringify(logged.at(-1))}`).toContain(status);
       expect(headers['content-type']).toMatch(status === 200 ? 'application/json' : 'application/problem+json');
     });
-    await fc.assert(property, { seed: Number(process.env.SEED ?? 6), numRuns: Number(process.env.RUNS ?? 1_000) });
+    await fc.assert(property, { seed, numRuns: Number(process.env.RUNS ?? 1_000) });
     expect([...statuses]).toEqual(expect.arrayContaining([200, 400, 404, 504]));
   });
 });

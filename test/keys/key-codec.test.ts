@@ -6,8 +6,9 @@ import { encodeKey, encodePrefix, encodeText, ORDERED_BYTES } from '../../src/ke
 import { compareKeys, isWithin, startingWith, under } from '../../src/keys/key-range.js';
 import { MAX_KEY_BYTES } from '../../src/store/store.js';
 import { compareLists, type Value } from '../properties/plain-model.js';
+import { seed } from '../support/seed.js';
 
-const runs = { seed: 1, numRuns: 5_000 };
+const runs = { seed, numRuns: 5_000 };
 
 // The characters that the codec itself uses, and those at the edges of UTF-8 and UTF-16.
 const awkward = [

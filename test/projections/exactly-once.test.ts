@@ -69,7 +69,13 @@ test('batches grow by themselves under load', async () => {
   const app = await openApp(domain, {
     onActivity: (each) => each.type === 'batch' && each.projection === 'counters' && batches.push(each),
   });
-  await Promise.all(times(2_000, (n) => app.dispatch('Add', { id: `${n}` })));
+  await app.query(counters).get('0', latest);
+  // However fast the machine is, events come in while a batch is being committed.
+  const commits = holdCommits('counters');
+  for (let round = 0; round < 100; round++) {
+    await Promise.all(times(20, (n) => app.dispatch('Add', { id: `${round}-${n}` })));
+  }
+  commits.release();
   expect(await app.query(counters).index.byTotal.count(1, latest)).toBe(2_000);
   expect(batches.length).toBeGreaterThan(0);
   expect(batches.length).toBeLessThan(40);

@@ -10,9 +10,14 @@ import { TimeLimit } from '../../src/commands/time-limit.js';
 import type { UniqueRules } from '../../src/commands/unique-rules.js';
 import type { Store } from '../../src/store/store.js';
 import { InterleavedLog, type Mishap } from './interleaved-log.js';
+import { seed } from '../support/seed.js';
 
 // The schedule alone decides who goes when, so a wait may as well take no time.
 vi.mock('node:timers/promises', () => ({ setTimeout: async () => {} }));
+vi.mock('p-retry', async (original) => {
+  const { default: retry } = await original<typeof import('p-retry')>();
+  return { default: (attempt, options) => retry(attempt, { ...options, minTimeout: 0 }) };
+});
 
 const NO_OTHER_WRITERS = { catchUp: async () => {} } as UniqueRules;
 const KEYS = ['a', 'b'];
@@ -71,8 +76,10 @@ async function play({ processes, schedule }: Scenario, withMarkers: boolean, mis
     }
   };
 
-  processes.forEach(start);
+  let unfinished = processes.length;
+  for (const wishes of processes) void start(wishes).then(() => unfinished--);
   await log.run(mishap);
+  if (unfinished > Number(mishap?.kind === 'crash')) problems.push('a process waits for something other than the log');
   const { steps } = log;
 
   const releases = KEYS.flatMap(ownersOf).map((stream) => ({ stream, keys: [] }));
@@ -85,7 +92,7 @@ async function play({ processes, schedule }: Scenario, withMarkers: boolean, mis
 
 async function explore(withMarkers: boolean): Promise<number> {
   let played = 0;
-  for (const scenario of fc.sample(anyScenario, { seed: 1, numRuns: Number(process.env.RUNS ?? 200) })) {
+  for (const scenario of fc.sample(anyScenario, { seed, numRuns: Number(process.env.RUNS ?? 200) })) {
     const steps = await play(scenario, withMarkers);
     for (let step = 0; step < steps; step++, played += 2) {
       await play(scenario, withMarkers, { step, kind: 'crash' });

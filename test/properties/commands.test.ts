@@ -3,6 +3,7 @@ import { expect, test } from 'vitest';
 import { collect, openApp, setUps } from '../support/apps.js';
 import { added, commandsOnly, user } from '../support/domain.js';
 import { times } from '../support/outcomes.js';
+import { seed } from '../support/seed.js';
 
 const anyCommand = fc.record({
   app: fc.nat(2),
@@ -34,7 +35,7 @@ test.for(setUps.filter(({ available }) => available))(
     const emails = new Map<string, string | null>();
     const appended: string[] = [];
 
-    const commands = fc.sample(anyCommand, { seed: Number(process.env.SEED ?? 1), numRuns: 200 });
+    const commands = fc.sample(anyCommand, { seed, numRuns: 200 });
     for (const [step, { app: at, name, id, email, before }] of commands.entries()) {
       if (before === 'restart') apps[at] = await apps[at]!.close().then(() => openApp(commandsOnly, options));
       const app = apps[at]!;

@@ -5,9 +5,9 @@ import { collect, latest, openApp } from '../support/apps.js';
 import { stores } from '../support/stores.js';
 import { anyEvent, indexes, itemsWith, plainFold } from './items.js';
 import { plainIndex, type Row } from './plain-model.js';
+import { seed } from '../support/seed.js';
 
 const RUNS = { embedded: Number(process.env.RUNS ?? 20), mongodb: Number(process.env.RUNS ?? 4) };
-const seed = Number(process.env.SEED ?? 1);
 
 const anyStart = fc.record({
   partitions: fc.constantFrom(1, 1, 2, 3),

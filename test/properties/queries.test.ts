@@ -5,6 +5,7 @@ import { collect, latest, openApp } from '../support/apps.js';
 import { stores } from '../support/stores.js';
 import { anyDate, anyEvent, anyNumber, anyText, indexes, itemsWith, plainFold } from './items.js';
 import { compare, compareLists, inCaseOf, plainIndex, type PlainIndex, type Row, type Value } from './plain-model.js';
+import { seed } from '../support/seed.js';
 
 const valuesOf: Record<string, fc.Arbitrary<Value>> = {
   owner: anyText,
@@ -60,7 +61,7 @@ test.for(stores.filter(({ available }) => available))(
   'every query, with any key, bounds, order and page size, equals a plain filter on the $name store',
   async (store) => {
     const app = await openApp(defineApp({ projections: [itemsWith({})] }), { store: store.fresh() });
-    const events = fc.sample(anyEvent, { seed: 1, numRuns: 300 });
+    const events = fc.sample(anyEvent, { seed, numRuns: 300 });
     const rows = new Map<string, Row>();
     for (const event of events) plainFold(rows, event);
     await app.import(events);
@@ -93,7 +94,7 @@ test.for(stores.filter(({ available }) => available))(
       const inCase = (parts: Value | Value[]) => [parts].flat().map((part) => inCaseOf(index, part));
       expect(keys.map(({ key, count }) => ({ key: inCase(key), count }))).toEqual(counts);
     });
-    await fc.assert(property, { seed: 1, numRuns: Number(process.env.RUNS ?? 200) });
+    await fc.assert(property, { seed, numRuns: Number(process.env.RUNS ?? 200) });
     expect(found).toBeGreaterThan(500);
   },
 );

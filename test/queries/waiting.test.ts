@@ -37,14 +37,16 @@ describe.for(setUps.filter(({ available }) => available))('with the $name', ({ f
     const { position } = await app.dispatch('Add', { id: 'a' });
     expect((await app.query(counters).get('a'))?.row.total).toBe(1);
 
-    const startedAt = performance.now();
+    // A wait that ignored its own timeout would end after this one, which has the default and starts first.
+    const stop = new AbortController();
+    const patient = expectError(app.query(counters).get('a', { waitFor: position, signal: stop.signal }), 'aborted');
     let isWaiting = true;
     const wait = app.query(counters).get('a', { waitFor: position, timeout: 500 });
     const timedOut = expectError(wait, 'timeout', `${position} within 500 ms`).finally(() => (isWaiting = false));
     while (isWaiting) await app.dispatch('Add', { id: 'b' });
     await timedOut;
-    // Well under the default timeout, which a wait that ignored its own would take.
-    expect(performance.now() - startedAt).toBeLessThan(4_000);
+    stop.abort();
+    await patient;
 
     const resumed = app.query(counters).get('a', after({ position }));
     await app.resume(counters);
@@ -66,7 +68,11 @@ test('a signal ends a wait, and so does closing the app', async () => {
   const app = await openApp(domain);
   const never = after({ position: toPosition(99) });
   await expectError(app.query(users).get('a', { signal: AbortSignal.abort() }), 'aborted');
-  await expectError(app.query(users).get('a', { ...never, signal: AbortSignal.timeout(20) }), 'aborted');
+  const stop = new AbortController();
+  const stopped = expectError(app.query(users).get('a', { ...never, signal: stop.signal }), 'aborted');
+  await app.query(users).get('a', latest);
+  stop.abort();
+  await stopped;
   await Promise.all([expectError(app.query(users).get('a', never), 'closed'), app.close()]);
 });
 

@@ -84,13 +84,17 @@ test('a rebuild reports its progress, to its caller and in the status of other p
   const [app, other] = [await openApp(config, { store }), await openApp(config, { store, workers: false })];
   await app.import(dealt(3_000, 10));
   const heard: BuildProgress[] = [];
-  around('commit', async (proceed, { guards = [] }) => {
+  let switches = 0;
+  around('commit', async (proceed, commit) => {
     // The switch is the one commit that guards both the catalog and the checkpoints.
-    if (guards.length > 2) await eventually(async () => expect((await statusOf(other)).rebuild).toEqual(heard.at(-1)));
+    if ((commit.guards ?? []).length <= 2) return proceed();
+    await eventually(async () => expect((await statusOf(other)).rebuild).toEqual(heard.at(-1)));
+    switches++;
     return proceed();
   });
   await app.rebuild('tallies', { onProgress: (progress) => heard.push(progress) });
 
+  expect(switches).toBeGreaterThan(0);
   expect([...new Set(heard.map(({ phase }) => phase))]).toEqual(['replaying', 'writing', 'catching-up']);
   expect(heard.at(-1)).toMatchObject({ generation: 2, events: 3_000, totalEvents: 3_000 });
   expect((await statusOf(other)).rebuild).toBeNull();

@@ -4,10 +4,11 @@ import { defineAggregate, defineApp, defineProjection, type AppOptions } from 'i
 import * as v from 'valibot';
 import { describe, expect, test } from 'vitest';
 import { z } from 'zod';
-import type { Schema } from '../../src/data/schema.js';
+import type { Schema } from '../../src/schemas/schema.js';
 import { collect, latest, openApp, setUps } from '../support/apps.js';
 import { moveTo } from '../support/clock.js';
 import { expectError } from '../support/outcomes.js';
+import { seed } from '../support/seed.js';
 
 /** A command that stores its input as an event, whose data becomes the state and the row. */
 async function appWith(schema: Schema, places?: AppOptions, input: Schema = z.any()) {
@@ -132,7 +133,7 @@ test("whatever a command is given, every reader gets the schema's first output, 
     { lines: fc.array(anyLine), note: fc.oneof(fc.constant('n'), fc.nat()), secret: fc.nat() },
     { requiredKeys: [] },
   );
-  for (const input of fc.sample(anyInput, { seed: 1, numRuns: 40 })) {
+  for (const input of fc.sample(anyInput, { seed, numRuns: 40 })) {
     await app.dispatch('Set', input);
     expect(await readings()).toEqual(Array(3).fill(schema.parse(input)));
     expect(JSON.stringify(await stored())).not.toContain('secret');

@@ -1,7 +1,7 @@
 import { randomUUID } from 'node:crypto';
 import fc from 'fast-check';
 import { afterEach, describe, expect, it, vi } from 'vitest';
-import type { Data, Fields } from '../../src/data/plain-data.js';
+import type { Data, Fields } from '../../src/values/plain-data.js';
 import { MAX_KEY_BYTES, MAX_TABLE_NAME, type Item, type Store, type Table } from '../../src/store/store.js';
 import type { TestStore } from '../support/stores.js';
 import { runChild } from './children.js';
@@ -18,6 +18,7 @@ import {
   tables,
 } from './fixtures.js';
 import { compareWithMap, steps } from './model.js';
+import { seed } from '../support/seed.js';
 
 const SOON = { timeout: 10_000, interval: 10 };
 
@@ -39,7 +40,7 @@ export function storeContract(kind: Pick<TestStore, 'fresh' | 'open'>): void {
       await store.createTables([table]);
       await compareWithMap(store, table, script);
     });
-    await fc.assert(property, { seed: 20_270_102, numRuns: 25 });
+    await fc.assert(property, { seed, numRuns: 25 });
   });
 
   describe('values', () => {
@@ -114,7 +115,7 @@ export function storeContract(kind: Pick<TestStore, 'fresh' | 'open'>): void {
         ),
         fields: fc.array(fc.tuple(text, tie('data')), { maxLength: 4 }).map(Object.fromEntries),
       }));
-      await expectKept(await open(), fc.sample(fields, { seed: 7, numRuns: 300 }));
+      await expectKept(await open(), fc.sample(fields, { seed, numRuns: 300 }));
     });
 
     it('takes frozen values and subclassed dates, and gives fresh plain ones', async () => {
@@ -227,21 +228,19 @@ export function storeContract(kind: Pick<TestStore, 'fresh' | 'open'>): void {
     expect(await early).toBeGreaterThan(0);
   });
 
-  it('creates, lists, measures and drops tables', async () => {
+  it('creates, lists, counts and drops tables', async () => {
     const store = await open();
     const longest: Table = { name: rows.name.padEnd(MAX_TABLE_NAME, 's'), spread: 'none' };
     const key = 'é'.repeat(MAX_KEY_BYTES / 2);
     expect(await store.get(longest, [key, 'a'])).toEqual([undefined, undefined]);
     expect(await store.scan(longest, [{ ...everything, limit: 1 }])).toEqual([{ items: [], more: false }]);
-    expect(await store.size(longest)).toEqual({ items: 0, bytes: 0 });
+    expect(await store.count(longest, everything)).toBe(0);
 
     await store.commit({ writes: [{ table: longest, inserts: [{ key, value: {} }, ...numbered(1)] }] });
     await store.load(rows, numbered(11_000, '', { text: 'x'.repeat(100) }));
     await store.createTables(tables);
     expect(await store.listTables()).toEqual([checkpoints.name, entries.name, rows.name, longest.name]);
-    const { items, bytes } = await store.size(rows);
-    expect(items).toBe(11_000);
-    expect(bytes / items).toSatisfy((each: number) => each > 100 && each < 200);
+    expect(await store.count(rows, everything)).toBe(11_000);
 
     await store.dropTable(rows.name);
     await store.dropTable(rows.name);

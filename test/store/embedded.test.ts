@@ -1,7 +1,7 @@
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, it } from 'vitest';
-import { FORMAT_KEY } from '../../src/store/embedded/catalogue.js';
+import { FORMAT_KEY } from '../../src/store/embedded/table-list.js';
 import { openEnvironment } from '../../src/store/embedded/environment.js';
 import { FORMAT_VERSION } from '../../src/store/store.js';
 import { embedded } from '../support/stores.js';

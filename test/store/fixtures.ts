@@ -1,5 +1,5 @@
-import type { Fields } from '../../src/data/plain-data.js';
-import type { Batch, Guard, Item, Store, Table } from '../../src/store/store.js';
+import type { Fields } from '../../src/values/plain-data.js';
+import type { Commit, Guard, Item, Store, Table } from '../../src/store/store.js';
 
 export const rows: Table = { name: 'indextable.rows', spread: 'hash' };
 export const entries: Table = { name: 'indextable.entries', spread: 'range' };
@@ -14,7 +14,7 @@ export function bump(expected: number | 'absent', key = 'counter'): Guard {
 }
 
 /** A guard and a write: the smallest batch that needs a transaction. */
-export function guardedWrite(expected: number | 'absent', value: Fields = {}): Batch {
+export function guardedWrite(expected: number | 'absent', value: Fields = {}): Commit {
   return { guards: [bump(expected)], writes: [{ table: rows, updates: [{ key: 'row', value }] }] };
 }
 

@@ -1,6 +1,6 @@
 import fc from 'fast-check';
 import { expect } from 'vitest';
-import type { Fields } from '../../src/data/plain-data.js';
+import type { Fields } from '../../src/values/plain-data.js';
 import type { Item, KeyRange, Store, Table } from '../../src/store/store.js';
 
 const byBytes = (left: string, right: string) => Buffer.compare(Buffer.from(left), Buffer.from(right));

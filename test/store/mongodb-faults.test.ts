@@ -4,7 +4,7 @@ import { MongoClient } from 'mongodb';
 import { describe, expect, it, onTestFinished, vi } from 'vitest';
 import type { Deadlines } from '../../src/store/mongodb/connection.js';
 import { openStore } from '../../src/store/mongodb/open-store.js';
-import type { Batch } from '../../src/store/store.js';
+import type { Commit } from '../../src/store/store.js';
 import { mongodb } from '../support/stores.js';
 import { proxyMongodb } from '../support/tcp-proxy.js';
 import { expectEvictionToUnblock } from './eviction.js';
@@ -31,7 +31,7 @@ async function behindProxy(deadlines: Deadlines, whenFinished = onTestFinished) 
   return { store, direct, proxy };
 }
 
-const commits: { kind: string; batch: Batch; lastCommand: string }[] = [
+const commits: { kind: string; batch: Commit; lastCommand: string }[] = [
   { kind: 'lone write', batch: { guards: [bump('absent')] }, lastCommand: 'counter' },
   { kind: 'transaction', batch: guardedWrite('absent'), lastCommand: 'commitTransaction' },
 ];

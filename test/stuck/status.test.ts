@@ -1,11 +1,12 @@
-import { createApp, defineApp, IndexTableError, type Activity } from 'indextable';
+import { defineApp, IndexTableError, type Activity } from 'indextable';
 import { describe, expect, test } from 'vitest';
 import { gateScans } from '../rebuild/gate.js';
 import { latest, openApp } from '../support/apps.js';
 import { counter, countersWith, UNLUCKY } from '../support/domain.js';
 import { freshLogServer } from '../support/logs.js';
 import { eventually, expectError } from '../support/outcomes.js';
-import { around, touches } from '../support/store-spies.js';
+import { createWrappedApp } from '../support/wrapped-app.js';
+import { throughSpies, around, touches } from '../support/store-spies.js';
 import { embedded, stores } from '../support/stores.js';
 import { expectExact, repeatedly } from '../workers/expectations.js';
 import { add, dealt, statusOf, tableOf, talliesWith } from '../workers/tallies.js';
@@ -58,7 +59,7 @@ describe.for(stores.filter(({ available }) => available))('on the $name store', 
   });
 
   test('with the store out of reach a projection is unknown, and close says what it could not do', async () => {
-    const app = await createApp(talliesWith(), { store: fresh() });
+    const app = await createWrappedApp(talliesWith(), { store: fresh() }, { store: throughSpies });
     await app.import(dealt(10, 10));
     await expectExact(app);
     around('scan', outage);

@@ -1,14 +1,18 @@
-import { createApp, type App, type AppDefinition, type AppOptions } from 'indextable';
+import type { App, AppDefinition, AppOptions } from 'indextable';
 import { onTestFinished } from 'vitest';
 import { logs } from './logs.js';
+import { throughSpies } from './store-spies.js';
 import { embedded, stores } from './stores.js';
+import { createWrappedApp, type Interceptor } from './wrapped-app.js';
 
 /** An app that is closed after the test. Unless told otherwise, it has a new embedded store and the built-in log. */
 export async function openApp<Commands>(
   config: AppDefinition<Commands, unknown>,
   options: AppOptions = {},
+  log?: Interceptor,
 ): Promise<App<Commands>> {
-  const app = await createApp(config, { ...options, store: options.store ?? embedded.fresh() });
+  const store = options.store ?? embedded.fresh();
+  const app = await createWrappedApp(config, { ...options, store }, { store: throughSpies, log });
   onTestFinished(() => app.close());
   return app;
 }

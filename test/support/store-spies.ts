@@ -1,10 +1,9 @@
 import { IndexTableError } from 'indextable';
 import { onTestFinished } from 'vitest';
-import { EmbeddedStore } from '../../src/store/embedded/embedded-store.js';
-import { MongoDbStore } from '../../src/store/mongodb/mongodb-store.js';
-import type { Batch, Store } from '../../src/store/store.js';
+import type { Commit, Store } from '../../src/store/store.js';
+import type { Interceptor } from './wrapped-app.js';
 
-// These stand between every app and its real store, until the test ends.
+// These stand between every app from `openApp` and its real store, until the test ends.
 
 type Spied = 'get' | 'getLeading' | 'scan' | 'commit' | 'load';
 type Around<Name extends Spied> = (
@@ -12,17 +11,22 @@ type Around<Name extends Spied> = (
   ...args: Parameters<Store[Name]>
 ) => ReturnType<Store[Name]>;
 
+const spies = new Set<{ name: string; spy: CallableFunction }>();
+
+/** The spy that was added last is called first. */
+export const throughSpies: Interceptor = (method, real, args) => {
+  let call = () => real(...args);
+  for (const { name, spy } of spies) if (name === method) call = spy.bind(undefined, call, ...args);
+  return call();
+};
+
 export function around<Name extends Spied>(name: Name, spy: Around<Name>): void {
-  for (const prototype of [EmbeddedStore.prototype, MongoDbStore.prototype] as Store[]) {
-    const real = prototype[name];
-    prototype[name] = function (this: Store, ...args: Parameters<Store[Name]>) {
-      return spy(() => Reflect.apply(real, this, args), ...args);
-    } as Store[Name];
-    onTestFinished(() => void (prototype[name] = real));
-  }
+  const added = { name, spy };
+  spies.add(added);
+  onTestFinished(() => void spies.delete(added));
 }
 
-export function touches({ guards = [], writes = [] }: Batch, table: string): boolean {
+export function touches({ guards = [], writes = [] }: Commit, table: string): boolean {
   return [...guards, ...writes].some((write) => write.table.name.includes(table));
 }
 

@@ -1,6 +1,6 @@
-import { counted, formatCount, formatShare } from '../../data/wording.js';
-import type { Advice, IndexAdvice } from '../../maintenance/advise/advice.js';
-import { STRATEGIES } from '../../maintenance/advise/strategies.js';
+import type { Advice, IndexAdvice } from '../../advise/advice.js';
+import { STRATEGIES } from '../../advise/strategies.js';
+import { counted, formatCount, formatShare } from '../../text/wording.js';
 import { EXIT, type ExitCode } from '../exit-codes.js';
 import type { CommonOptions } from '../options.js';
 import { withProgress } from '../output/progress.js';

@@ -1,4 +1,4 @@
-import { counted } from '../../data/wording.js';
+import { counted } from '../../text/wording.js';
 import type { CommonOptions } from '../options.js';
 import type { Terminal } from '../output/terminal.js';
 import { withApp } from '../with-app.js';

@@ -1,7 +1,7 @@
 import type { DispatchOptions } from '../../commands/dispatch-options.js';
 import { IndexTableError } from '../../errors.js';
 import type { Metadata } from '../../log/event-log.js';
-import { parseJson } from '../../data/parse-json.js';
+import { parseJson } from '../../values/parse-json.js';
 import { LINE_CHARACTERS, readLines } from '../input/read-lines.js';
 import type { CommonOptions } from '../options.js';
 import type { Terminal } from '../output/terminal.js';

@@ -1,10 +1,10 @@
-import { counted, formatCount } from '../../data/wording.js';
 import { IndexTableError } from '../../errors.js';
-import type { Imported } from '../../maintenance/transfer/importer.js';
-import { EventChecker } from '../../maintenance/transfer/event-checker.js';
-import { toPortableEvent, type PortableEvent } from '../../maintenance/transfer/portable-event.js';
+import { counted, formatCount } from '../../text/wording.js';
+import { EventChecker } from '../../transfer/event-checker.js';
+import type { Imported } from '../../transfer/importer.js';
+import { toPortableEvent, type PortableEvent } from '../../transfer/portable-event.js';
+import { parseJson } from '../../values/parse-json.js';
 import { InputFile } from '../input/input-file.js';
-import { parseJson } from '../../data/parse-json.js';
 import { readLines } from '../input/read-lines.js';
 import { loadConfig } from '../load-config.js';
 import type { CommonOptions } from '../options.js';

@@ -1,5 +1,5 @@
-import { counted } from '../../data/wording.js';
-import type { ParkedEvent } from '../../maintenance/parked-events.js';
+import type { ParkedEvent } from '../../consumers/parking.js';
+import { counted } from '../../text/wording.js';
 import { EXIT, type ExitCode } from '../exit-codes.js';
 import type { CommonOptions } from '../options.js';
 import { showEach } from '../output/list.js';

@@ -1,4 +1,4 @@
-import { unknownName } from '../../data/check-options.js';
+import { findNamed } from '../../schemas/check-options.js';
 import type { ExitCode } from '../exit-codes.js';
 import { loadConfig } from '../load-config.js';
 import type { Terminal } from '../output/terminal.js';
@@ -17,14 +17,7 @@ export async function query(
   options: Options,
 ): Promise<ExitCode | void> {
   const { definition, services } = await loadConfig(options.config);
-  const projection = definition.projections.find((each) => each.name === name);
-  if (!projection)
-    throw unknownName(
-      'The app',
-      'projection',
-      name,
-      definition.projections.map((each) => each.name),
-    );
+  const projection = findNamed('The app', 'projection', definition.projections, name);
   const lookup = index === undefined ? tableLookup(projection, options) : indexLookup(projection, index, key, options);
   const { stale, waitFor, timeout } = options;
   return withApp(

@@ -1,5 +1,5 @@
-import { counted, formatCount } from '../../data/wording.js';
-import type { ProjectionStatus, Status } from '../../maintenance/status.js';
+import type { ProjectionStatus, Status } from '../../status/status.js';
+import { counted, formatCount } from '../../text/wording.js';
 import { EXIT, type ExitCode } from '../exit-codes.js';
 import type { CommonOptions } from '../options.js';
 import { printable } from '../output/printable.js';

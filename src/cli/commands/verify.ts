@@ -1,5 +1,5 @@
-import { counted, formatCount } from '../../data/wording.js';
-import type { VerifyReport } from '../../maintenance/findings.js';
+import { counted, formatCount } from '../../text/wording.js';
+import type { VerifyReport } from '../../verify/findings.js';
 import { EXIT, type ExitCode } from '../exit-codes.js';
 import type { CommonOptions } from '../options.js';
 import { duplicateLines } from '../output/duplicates.js';

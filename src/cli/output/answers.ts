@@ -1,5 +1,5 @@
-import { fieldOf, type Fields } from '../../data/plain-data.js';
 import type { Found, KeyCount } from '../../queries/query-types.js';
+import { fieldOf, type Fields } from '../../values/plain-data.js';
 import { printable } from './printable.js';
 import { brief, table } from './table.js';
 

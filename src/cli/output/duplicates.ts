@@ -1,5 +1,5 @@
 import type { Duplicate } from '../../commands/unique-rules.js';
-import { counted } from '../../data/wording.js';
+import { counted } from '../../text/wording.js';
 import { brief, table } from './table.js';
 
 const LISTED = 100;

@@ -1,6 +1,6 @@
 import { SingleBar } from 'cli-progress';
-import { formatCount } from '../../data/wording.js';
-import type { BuildProgress } from '../../workers/member.js';
+import type { BuildProgress } from '../../cluster/member.js';
+import { formatCount } from '../../text/wording.js';
 import type { Terminal } from './terminal.js';
 
 /** Work that is over by then shows no bar. */

@@ -1,7 +1,7 @@
 import type { App } from '../../app/app.js';
 import { hasCode, IndexTableError } from '../../errors.js';
-import type { ProjectionStatus } from '../../maintenance/status.js';
 import type { WaitOptions } from '../../queries/query-types.js';
+import type { ProjectionStatus } from '../../status/status.js';
 import { stepOf, withProgress, type Step } from '../output/progress.js';
 import type { Terminal } from '../output/terminal.js';
 

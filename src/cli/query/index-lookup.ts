@@ -1,8 +1,8 @@
-import { counted } from '../../data/wording.js';
 import { IndexTableError } from '../../errors.js';
 import type { Projection } from '../../projections/define-projection.js';
 import type { IndexQueries, Page, QueryOptions } from '../../queries/query-types.js';
 import { parseTextQuery } from '../../queries/text-query.js';
+import { counted } from '../../text/wording.js';
 import { idLines, keyTable, rowTable } from '../output/answers.js';
 import { showEach } from '../output/list.js';
 import type { Terminal } from '../output/terminal.js';

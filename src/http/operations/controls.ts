@@ -1,36 +1,31 @@
 import type { FastifyReply } from 'fastify';
 import pLimit from 'p-limit';
-import { aWholeNumber, checkOptions, expectation, optional, type Expectation } from '../../data/check-options.js';
-import type { JsonSchema } from '../../data/json-schema.js';
+import { z } from 'zod';
+import { parkedEventSchema, type ParkedEvent } from '../../consumers/parking.js';
 import { IndexTableError } from '../../errors.js';
 import { limits } from '../../limits.js';
-import type { ParkedEvent } from '../../maintenance/parked-events.js';
 import type { Projection } from '../../projections/define-projection.js';
 import { parseInteger } from '../../queries/text-query.js';
+import { aBoolean, aText, aWholeNumber, checkOptions, checkValue, optionsOf } from '../../schemas/check-options.js';
+import type { JsonSchema } from '../../schemas/json-schema.js';
+import { projectionStatusSchema } from '../../status/status.js';
+import { verifyReportSchema } from '../../verify/findings.js';
 import { whileConnected, type Context, type Operation } from '../operation.js';
-import { anyObject, boolean, integer, list, object, text } from '../schemas.js';
+import { anyObject, boolean, integer, list, object, plainSchemaOf } from '../schemas.js';
 import { limit } from './lookup-parameters.js';
-import { parkedEvent, projectionStatus, verifyReport } from './status-schemas.js';
 
 const PARKED_LISTED = 100;
 const READS_QUEUED = 2;
 
-interface Options {
-  readonly id?: string;
-  readonly position?: string;
-  readonly repair?: boolean;
-  readonly replay?: boolean;
-  readonly index?: string;
-  readonly field?: string;
-}
+const NO_BODY = optionsOf({});
+const aRowId = z.string().describe('a string');
 
 /** What an operator does to a projection. All but the list of parked events needs `admin`. */
 export function controlOperations({ app, schemas, closing }: Context, projection: Projection): Operation[] {
   const { name } = projection;
   const parked = app.parked(projection);
-  const state = schemas.add('ProjectionStatus', projectionStatus);
-  const report = schemas.add('VerifyReport', verifyReport);
-  const stillParked = object({ parked: integer });
+  const state = schemas.adopt('ProjectionStatus', projectionStatusSchema, 'input');
+  const report = schemas.adopt('VerifyReport', verifyReportSchema, 'input');
   const stateAfter = async (work: Promise<void>): Promise<unknown> => {
     await work;
     return (await app.status()).projections.find((each) => each.name === name);
@@ -43,24 +38,15 @@ export function controlOperations({ app, schemas, closing }: Context, projection
     throw new IndexTableError('overloaded', `Too many verify and advise requests are waiting for projection "${name}"`);
   };
 
-  const control = (
+  const control = <Body extends z.ZodObject>(
     [verb, summary]: [string, string],
     answer: JsonSchema,
-    run: (options: Options, reply: FastifyReply) => Promise<unknown>,
-    body?: JsonSchema,
-  ): Operation => ({
-    id: `${name}.${verb.replace('/', '.')}`,
-    method: 'POST',
-    path: `/projections/${name}/${verb}`,
-    summary: `${name}: ${summary}`,
-    access: 'admin',
-    body,
-    answer,
-    handle({ body: options = {} }, reply) {
-      checkOptions('The body', options, expectationsOf(body), 'invalid-input');
-      return run(options as Options, reply);
-    },
-  });
+    run: (options: z.infer<Body>, reply: FastifyReply) => Promise<unknown>,
+    body?: Body,
+  ): Operation => {
+    const names = { id: `${name}.${verb.replace('/', '.')}`, path: `/projections/${name}/${verb}` };
+    return adminOperation({ ...names, summary: `${name}: ${summary}`, answer }, run, body);
+  };
 
   return [
     control(['rebuild', 'replay the log into new tables, and answer once they serve'], state, () =>
@@ -75,25 +61,25 @@ export function controlOperations({ app, schemas, closing }: Context, projection
       ['verify', 'compare indexes with rows, and rows with the log'],
       report,
       (options, reply) => alone(() => app.verify(projection, { ...options, signal: untilUnwanted(reply) })),
-      object({ repair: boolean, replay: boolean }, []),
+      optionsOf({ repair: aBoolean, replay: aBoolean }).partial(),
     ),
     control(
       ['advise', 'measure its indexes, or a candidate field, on the data'],
       anyObject,
       (options, reply) => alone(() => app.advise(projection, { ...options, signal: untilUnwanted(reply) })),
-      object({ index: text, field: text }, []),
+      optionsOf({ index: aText, field: aText }).partial(),
     ),
     control(
       ['parked/retry', "run a row's parked events again, or every row's"],
-      stillParked,
+      object({ parked: integer }),
       ({ id }) => parked.retry(id),
-      object({ id: text }, []),
+      optionsOf({ id: aRowId.optional() }),
     ),
     control(
       ['parked/discard', 'give up for good on one parked event'],
       object({ parked: integer, discarded: boolean }),
-      ({ id, position }) => parked.discard(id as string, position as string),
-      object({ id: text, position: text }),
+      ({ id, position }) => parked.discard(id, position),
+      optionsOf({ id: aRowId, position: aText }),
     ),
     {
       id: `${name}.parked`,
@@ -101,7 +87,7 @@ export function controlOperations({ app, schemas, closing }: Context, projection
       path: `/projections/${name}/parked`,
       summary: `${name}: the first of its parked events`,
       query: { limit },
-      answer: object({ items: list(parkedEvent), more: boolean }),
+      answer: object({ items: list(schemas.adopt('ParkedEvent', parkedEventSchema, 'input')), more: boolean }),
       handle: ({ query }) => firstOf(parked.list(), query as { limit?: string }),
     },
   ];
@@ -109,33 +95,29 @@ export function controlOperations({ app, schemas, closing }: Context, projection
 
 /** It takes the name in its body, as the config has no such projection to make a route for. */
 export function dropOperation({ app, closing }: Context): Operation {
-  const body = object({ projection: text });
-  return {
-    id: 'drop',
-    method: 'POST',
-    path: '/drop',
-    summary: 'Remove the tables of a projection that the config no longer has',
-    access: 'admin',
-    body,
-    answer: object({ generations: list(integer) }),
-    handle({ body: given }) {
-      checkOptions('The body', given, expectationsOf(body), 'invalid-input');
-      return app.drop((given as { projection: string }).projection, { signal: closing });
-    },
-  };
+  const summary = 'Remove the tables of a projection that the config no longer has';
+  return adminOperation(
+    { id: 'drop', path: '/drop', summary, answer: object({ generations: list(integer) }) },
+    ({ projection }) => app.drop(projection, { signal: closing }),
+    optionsOf({ projection: aText }),
+  );
 }
 
-function expectationsOf({ properties = {}, required = [] }: JsonSchema = {}): Record<string, Expectation> {
-  const expectations = Object.entries(properties).map(([field, { type }]) => {
-    const ofType = expectation(`a ${String(type)}`, (value) => typeof value === type);
-    return [field, (required as string[]).includes(field) ? ofType : optional(ofType)] as const;
-  });
-  return Object.fromEntries(expectations);
+function adminOperation<Body extends z.ZodObject>(
+  about: Pick<Operation, 'id' | 'path' | 'summary' | 'answer'>,
+  run: (options: z.infer<Body>, reply: FastifyReply) => Promise<unknown>,
+  body?: Body,
+): Operation {
+  const handle: Operation['handle'] = ({ body: options = {} }, reply) => {
+    checkOptions('The body', options, body ?? NO_BODY, 'invalid-input');
+    return run(options as z.infer<Body>, reply);
+  };
+  return { ...about, method: 'POST', access: 'admin', body: body && plainSchemaOf(body), handle };
 }
 
 async function firstOf(events: AsyncIterable<ParkedEvent>, query: { limit?: string }): Promise<object> {
   const most = query.limit === undefined ? PARKED_LISTED : parseInteger('limit', query.limit);
-  checkOptions('The URL', { limit: most }, { limit: aWholeNumber(1, limits.pageSize) }, 'invalid-input');
+  checkValue('The URL', 'limit', most, aWholeNumber(1, limits.pageSize), 'invalid-input');
   const items: ParkedEvent[] = [];
   for await (const event of events) {
     if (items.length === most) return { items, more: true };

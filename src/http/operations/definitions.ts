@@ -1,7 +1,7 @@
-import { jsonSchemaOf, type JsonSchema } from '../../data/json-schema.js';
 import type { Projection } from '../../projections/define-projection.js';
 import type { IndexLayout } from '../../projections/index-definition.js';
 import { partsOf, type IndexPart } from '../../queries/text-query.js';
+import { jsonSchemaOf, type JsonSchema } from '../../schemas/json-schema.js';
 import type { Context, Operation } from '../operation.js';
 import { anyObject, boolean, integer, list, object } from '../schemas.js';
 

@@ -1,11 +1,11 @@
 import type { FastifyReply } from 'fastify';
-import type { JsonSchema } from '../../data/json-schema.js';
-import type { Scalar } from '../../data/plain-data.js';
 import { IndexTableError } from '../../errors.js';
 import type { Projection } from '../../projections/define-projection.js';
 import type { IndexDefinition, IndexLayout } from '../../projections/index-definition.js';
 import type { QueryOptions, UniqueIndexQueries } from '../../queries/query-types.js';
 import { parseTextQuery, parseTextWait, partsOf, type TextQuery } from '../../queries/text-query.js';
+import type { JsonSchema } from '../../schemas/json-schema.js';
+import type { Scalar } from '../../values/plain-data.js';
 import { eventStream } from '../event-stream.js';
 import type { Context, Operation, Parameters } from '../operation.js';
 import { anyObject, integer, list, object, orNull, text } from '../schemas.js';

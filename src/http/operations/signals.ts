@@ -1,8 +1,8 @@
 import { sharedCall } from '../../async/shared-call.js';
 import { IndexTableError } from '../../errors.js';
+import { statusSchema } from '../../status/status.js';
 import type { Context, Operation } from '../operation.js';
 import { boolean, object, text } from '../schemas.js';
-import { status } from './status-schemas.js';
 
 export function signalOperations({ app, metrics, schemas, closing }: Context): Operation[] {
   // Probes need no token, so however many come, they must not multiply the reads of the store.
@@ -14,7 +14,7 @@ export function signalOperations({ app, metrics, schemas, closing }: Context): O
       method: 'GET',
       path: '/status',
       summary: 'The state and lag of each projection',
-      answer: schemas.add('Status', status),
+      answer: schemas.adopt('Status', statusSchema, 'input'),
       handle: readStatus,
     },
     {

@@ -4,9 +4,8 @@ import { Alarm } from '../../async/alarm.js';
 import { IndexTableError } from '../../errors.js';
 import type { Item, Store } from '../../store/store.js';
 import { TableReader } from '../../store/table-reader.js';
-import type { Appended, Bookmark, EventLog, LogEvent, StreamAppend, StreamRead } from '../event-log.js';
+import type { Appended, Bookmark, EventLog, InlineWriter, LogEvent, StreamAppend, StreamRead } from '../event-log.js';
 import { START, toPosition, type Position } from '../position.js';
-import type { PageRider } from './page-rider.js';
 import { PageWriter } from './page-writer.js';
 import { missingEvent, numberOf, PAGES, pagesStarting, parseEvents, type StoredPage } from './pages.js';
 import { STREAMS, StreamTable } from './stream-table.js';
@@ -42,8 +41,8 @@ export class BuiltInLog implements EventLog {
     return log;
   }
 
-  carry(rider: PageRider): void {
-    this.writer.rider = rider;
+  writeInline(writer: InlineWriter): void {
+    this.writer.inline = writer;
   }
 
   append(appends: readonly StreamAppend[]): Promise<Appended | 'conflict'> {
@@ -132,14 +131,14 @@ export class BuiltInLog implements EventLog {
   }
 
   private async *pagesHolding(first: number, last: number): AsyncGenerator<readonly LogEvent[]> {
-    if (first > this.tail.filed && last <= this.tail.end) {
+    if (first > this.tail.copiedThrough && last <= this.tail.end) {
       yield* this.tail.pages.filter((page) => page.last >= first).map((page) => page.events);
       return;
     }
     const holder = first > 1 ? (await this.pages.last(pagesStarting(1, first)))?.value : undefined;
     if (holder && holder.last >= first) yield parseEvents(holder.events);
     const range = pagesStarting((holder?.last ?? 0) + 1, last);
-    for await (const items of this.pages.pages(range, READ.firstPages, pagesToReadAfter)) {
+    for await (const items of this.pages.inChunks(range, READ.firstPages, pagesToReadAfter)) {
       for (const { value } of items) yield parseEvents(value.events);
     }
   }

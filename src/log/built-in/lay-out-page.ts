@@ -12,7 +12,7 @@ export interface Layout<Call> {
 export function layOutPage<Call extends { readonly appends: readonly StreamAppend[] }>(
   calls: readonly Call[],
   revisions: Map<string, number>,
-  log: { readonly end: number; readonly filed: number },
+  log: { readonly end: number; readonly copiedThrough: number },
 ): Layout<Call> {
   const accepted = new Map<Call, number>();
   const texts: string[] = [];
@@ -27,7 +27,10 @@ export function layOutPage<Call extends { readonly appends: readonly StreamAppen
     accepted.set(call, log.end + texts.length);
   }
   const [first, last] = [log.end + 1, log.end + texts.length];
-  return { page: { first, last, token: randomUUID(), filed: log.filed, events: `[${texts.join()}]` }, accepted };
+  return {
+    page: { first, last, token: randomUUID(), filed: log.copiedThrough, events: `[${texts.join()}]` },
+    accepted,
+  };
 }
 
 function isAsExpected(appends: readonly StreamAppend[], revisions: ReadonlyMap<string, number>): boolean {

@@ -1,13 +1,12 @@
 import { setImmediate, setTimeout } from 'node:timers/promises';
 import pRetry from 'p-retry';
 import { hasCode, IndexTableError } from '../../errors.js';
-import type { Batch, Store } from '../../store/store.js';
+import type { Commit, Store } from '../../store/store.js';
 import type { TableReader } from '../../store/table-reader.js';
-import { NO_STREAM, type Appended, type StreamAppend } from '../event-log.js';
+import { NO_STREAM, type Appended, type InlineWriter, type StreamAppend } from '../event-log.js';
 import { toPosition } from '../position.js';
 import { layOutPage } from './lay-out-page.js';
-import type { PageRider } from './page-rider.js';
-import { numberOf, openPage, pageKey, PAGES, type Page, type StoredPage } from './pages.js';
+import { numberOf, openPage, pageKey, PAGES, type LogPage, type StoredPage } from './pages.js';
 import type { StreamTable } from './stream-table.js';
 import type { Tail } from './tail.js';
 
@@ -25,7 +24,7 @@ interface Call {
 
 /** Group commit: the appends that arrive while one page is being written become the next. */
 export class PageWriter {
-  rider: PageRider | undefined;
+  inline: InlineWriter | undefined;
   /** The number of the page that was last offered to the store. Win or lose, the tail gets a page of that number. */
   offered = 0;
   private readonly queue: Call[] = [];
@@ -86,7 +85,7 @@ export class PageWriter {
           throw new IndexTableError('unavailable', 'Other writers kept the log busy');
       }
     } catch (error) {
-      this.rider?.settle(false);
+      this.inline?.finish(false);
       if (!hasCode(error, 'too-large') || calls.size < 2) return calls.forEach((call) => call.reject(error));
       await this.writeGroup([...calls].slice(0, calls.size >> 1));
       await this.writeGroup([...calls].slice(calls.size >> 1));
@@ -97,19 +96,19 @@ export class PageWriter {
   private async tryPage(calls: Set<Call>): Promise<boolean> {
     const appends = [...calls].flatMap((call) => call.appends);
     // Taken first: if the log moves on during the lookups, this page's number is taken too, and it cannot land.
-    const { end, filed } = this.tail;
+    const { end, copiedThrough } = this.tail;
     const revisions = await this.streams.revisionsOf(new Set(appends.map(({ stream }) => stream)));
     const isAhead = ({ stream, expected }: StreamAppend): boolean =>
       expected !== 'any' && expected > (revisions.get(stream) ?? NO_STREAM);
     if (appends.some(isAhead)) await this.tail.sync();
     if (this.tail.end > end) return false;
 
-    const { page: stored, accepted } = layOutPage([...calls], revisions, { end, filed });
+    const { page: stored, accepted } = layOutPage([...calls], revisions, { end, copiedThrough });
     const page = openPage(stored);
     if (accepted.size > 0) {
-      let riding: Batch | undefined;
+      let inlineWrites: Commit | undefined;
       try {
-        riding = await this.rider?.prepare(toPosition(end), page.events, accepted.size > 1);
+        inlineWrites = await this.inline?.prepare(toPosition(end), page.events, accepted.size > 1);
       } catch (error) {
         if (!hasCode(error, 'handler-failed', 'invalid-event')) throw error;
         // The rows that it failed on may be stale, if another process has appended since.
@@ -120,7 +119,7 @@ export class PageWriter {
         if (culprit && calls.delete(culprit)) culprit.reject(error);
         return false;
       }
-      if (!(await this.commit(stored, riding))) return this.tail.sync().then(() => false);
+      if (!(await this.commit(stored, inlineWrites))) return this.tail.sync().then(() => false);
       this.tail.add(page);
     }
     for (const call of calls) call.resolve(outcomeOf(call, page, accepted.get(call)));
@@ -128,32 +127,35 @@ export class PageWriter {
   }
 
   /** Whether the page is now in the log. */
-  private async commit(page: StoredPage, riding: Batch = {}): Promise<boolean> {
+  private async commit(page: StoredPage, inlineWrites: Commit = {}): Promise<boolean> {
     const insert = { table: PAGES, key: pageKey(page.first), expected: 'absent', value: page } as const;
     this.offered = page.first;
     try {
-      const outcome = await this.store.commit({ guards: [insert, ...(riding.guards ?? [])], writes: riding.writes });
-      this.rider?.settle(outcome === 'committed');
+      const outcome = await this.store.commit({
+        guards: [insert, ...(inlineWrites.guards ?? [])],
+        writes: inlineWrites.writes,
+      });
+      this.inline?.finish(outcome === 'committed');
       return outcome === 'committed';
     } catch (error) {
       if (!hasCode(error, 'outcome-unknown')) throw error;
-      this.rider?.settle(false);
-      // The first try may yet land. Only a page under its key settles that, so offer the same one until there is one.
-      const settle = async (): Promise<boolean> => {
+      this.inline?.finish(false);
+      // The first try may yet land. Only a page under its key tells, so offer the same one until there is one.
+      const resend = async (): Promise<boolean> => {
         if ((await this.store.commit({ guards: [insert] })) === 'committed') return true;
         const winner = await this.pages.get(insert.key);
         if (!winner) throw error;
         return winner.token === page.token;
       };
       const patience = { retries: Infinity, minTimeout: 20, maxTimeout: 1_000, maxRetryTime: DEADLINE_MS };
-      return pRetry(settle, { ...patience, shouldRetry: (failed) => !hasCode(failed.error, 'closed') }).catch(() => {
+      return pRetry(resend, { ...patience, shouldRetry: (failed) => !hasCode(failed.error, 'closed') }).catch(() => {
         throw error;
       });
     }
   }
 }
 
-function outcomeOf(call: Call, page: Page, last: number | undefined): Appended | 'conflict' {
+function outcomeOf(call: Call, page: LogPage, last: number | undefined): Appended | 'conflict' {
   const end = (last ?? 0) - page.first + 1;
   const event = page.events[end - 1];
   if (!event) return 'conflict';

@@ -1,7 +1,7 @@
-import { freezeJson } from '../../data/freeze.js';
 import { IndexTableError } from '../../errors.js';
 import { AFTER_ALL } from '../../keys/key-codec.js';
 import { TABLE_PREFIX, type KeyRange, type Table } from '../../store/store.js';
+import { freezeJson } from '../../values/freeze.js';
 import type { LogEvent, Metadata, NewEvent } from '../event-log.js';
 import { toPosition, type Position } from '../position.js';
 
@@ -14,13 +14,14 @@ export type StoredPage = {
   readonly last: number;
   /** Random, so that a writer whose reply was lost can tell whether the page is its own. */
   readonly token: string;
-  /** The stream table was known to hold every event up to this number. */
+  /** The stream table was known to hold a copy of every event up to this number. */
   readonly filed: number;
   /** A JSON array of `EventTuple`s. */
   readonly events: string;
 };
 
-export interface Page extends Omit<StoredPage, 'events'> {
+export interface LogPage extends Pick<StoredPage, 'first' | 'last'> {
+  readonly copiedThrough: number;
   readonly events: readonly LogEvent[];
 }
 
@@ -52,14 +53,14 @@ export function pagesStarting(from: number, through?: number): KeyRange {
   return { from: pageKey(from), to: through === undefined ? AFTER_ALL : pageKey(through + 1) };
 }
 
-/** Handlers share these events with the stream table, which is filed from them. So nobody may change one. */
-export function openPage(stored: StoredPage): Page {
+/** The stream table is later copied from these very objects, so nobody may change one. */
+export function openPage(stored: StoredPage): LogPage {
   const events = parseEvents(stored.events);
   for (const { data, metadata } of events) {
     freezeJson(data);
     freezeJson(metadata);
   }
-  return { ...stored, events };
+  return { first: stored.first, last: stored.last, copiedThrough: stored.filed, events };
 }
 
 export function parseEvents(text: string): LogEvent[] {

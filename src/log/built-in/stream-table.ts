@@ -3,7 +3,7 @@ import { under } from '../../keys/key-range.js';
 import { TABLE_PREFIX, type Item, type Store, type Table } from '../../store/store.js';
 import { TableReader } from '../../store/table-reader.js';
 import { NO_STREAM, type LogEvent } from '../event-log.js';
-import { formatEvents, numberOf, parseEvents, type Page } from './pages.js';
+import { formatEvents, numberOf, parseEvents, type LogPage } from './pages.js';
 import type { Tail } from './tail.js';
 
 export const STREAMS: Table = { name: `${TABLE_PREFIX}log.streams`, spread: 'range' };
@@ -13,17 +13,17 @@ type Chunk = { readonly events: string };
 
 const CHUNKS_PER_READ = 200;
 
-/** Filing starts at any one of these, and writers wait for it at `OVERDUE` times as much. */
-const FILE_AT = { pages: 128, events: 2_000, bytes: 2 * 1024 * 1024 };
+/** Copying starts at any one of these, and writers wait for it at `OVERDUE` times as much. */
+const COPY_AT = { pages: 128, events: 2_000, bytes: 2 * 1024 * 1024 };
 const OVERDUE = 8;
 
 /**
- * The log by stream. It is filled in behind the pages, so that an append is one plain insert and no transaction.
+ * The log by stream. It is copied from the pages afterwards, so that an append is one plain insert and no transaction.
  * Reads join it with the tail, and are true as of the tail's end.
  */
 export class StreamTable {
   private readonly reader: TableReader<Chunk>;
-  private filing: Promise<void> | undefined;
+  private copying: Promise<void> | undefined;
 
   constructor(
     private readonly store: Store,
@@ -34,16 +34,16 @@ export class StreamTable {
 
   async *read(stream: string, from: number): AsyncGenerator<readonly LogEvent[]> {
     if ((this.tail.revisionOf(stream) ?? Infinity) < from) return;
-    const { filed, end } = this.tail;
+    const { copiedThrough, end } = this.tail;
     const recent = this.tail.eventsOf(stream);
     let revision = NO_STREAM;
     if ((recent[0]?.revision ?? Infinity) > from) {
       for await (const chunks of this.chunksFrom(stream, from)) {
-        // Beyond `filed` another process may be half-way through its filing.
+        // Beyond `copiedThrough` another process may be half-way through copying.
         const events = chunks.flatMap(({ value }) => parseEvents(value.events));
-        const settled = events.filter((event) => numberOf(event.position) <= filed);
-        revision = settled.at(-1)?.revision ?? revision;
-        const wanted = settled.filter((event) => event.revision >= from);
+        const copied = events.filter((event) => numberOf(event.position) <= copiedThrough);
+        revision = copied.at(-1)?.revision ?? revision;
+        const wanted = copied.filter((event) => event.revision >= from);
         if (wanted.length > 0) yield wanted;
       }
       if (from === 0 || revision >= 0) this.tail.remember(stream, recent.at(-1)?.revision ?? revision, end);
@@ -77,22 +77,26 @@ export class StreamTable {
     return revisions;
   }
 
-  /** Files the tail in the background once it is long, and resolves late only if it is far too long. */
+  /** Copies the tail in the background once it is long, and resolves late only if it is far too long. */
   async keepUp(): Promise<void> {
-    const { pages, end, filed } = this.tail;
+    const { pages, end, copiedThrough } = this.tail;
     const bytes = pages.reduce((sum, { events }) => sum + events.length * (events[0]?.bytes ?? 0), 0);
-    const backlog = Math.max(pages.length / FILE_AT.pages, (end - filed) / FILE_AT.events, bytes / FILE_AT.bytes);
+    const backlog = Math.max(
+      pages.length / COPY_AT.pages,
+      (end - copiedThrough) / COPY_AT.events,
+      bytes / COPY_AT.bytes,
+    );
     if (backlog < 1) return;
-    this.filing ??= this.file([...pages], end).finally(() => (this.filing = undefined));
-    if (backlog >= OVERDUE) await this.filing;
-    else this.filing.catch(() => undefined); // The next append tries again.
+    this.copying ??= this.copy([...pages], end).finally(() => (this.copying = undefined));
+    if (backlog >= OVERDUE) await this.copying;
+    else this.copying.catch(() => undefined); // The next append tries again.
   }
 
   async idle(): Promise<void> {
-    await this.filing?.catch(() => undefined);
+    await this.copying?.catch(() => undefined);
   }
 
-  private async file(pages: readonly Page[], end: number): Promise<void> {
+  private async copy(pages: readonly LogPage[], end: number): Promise<void> {
     await this.store.load(STREAMS, chunksOf(pages));
     this.tail.forgetThrough(end);
   }
@@ -100,11 +104,11 @@ export class StreamTable {
   private async *chunksFrom(stream: string, from: number): AsyncGenerator<Item<Chunk>[]> {
     const all = under(stream);
     const holder = from > 0 ? await this.reader.last({ from: all.from, to: encodeKey(stream, from + 1) }) : undefined;
-    yield* this.reader.pages({ from: holder?.key ?? all.from, to: all.to }, CHUNKS_PER_READ);
+    yield* this.reader.inChunks({ from: holder?.key ?? all.from, to: all.to }, CHUNKS_PER_READ);
   }
 }
 
-function* chunksOf(pages: readonly Page[]): Generator<Item<Chunk>> {
+function* chunksOf(pages: readonly LogPage[]): Generator<Item<Chunk>> {
   for (const page of pages) {
     const chunks = new Map<string, { key: string; events: LogEvent[] }>();
     for (const event of page.events) {

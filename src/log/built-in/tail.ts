@@ -3,7 +3,7 @@ import { Subject } from 'rxjs';
 import { sharedCall } from '../../async/shared-call.js';
 import type { TableReader } from '../../store/table-reader.js';
 import { BEGINNING, type Bookmark, type LogEvent } from '../event-log.js';
-import { missingEvent, openPage, pagesStarting, type Page, type StoredPage } from './pages.js';
+import { missingEvent, openPage, pagesStarting, type LogPage, type StoredPage } from './pages.js';
 
 const PAGES_PER_READ = 256;
 const REVISION_CACHE_BYTES = 32 * 1024 * 1024;
@@ -15,8 +15,8 @@ export class Tail {
   end = 0;
   head: Bookmark = BEGINNING;
   /** The stream table holds every event up to this number, and `pages` all the later ones. */
-  filed = 0;
-  pages: Page[] = [];
+  copiedThrough = 0;
+  pages: LogPage[] = [];
   readonly grew = new Subject<void>();
 
   private byStream = new Map<string, LogEvent[]>();
@@ -34,7 +34,7 @@ export class Tail {
   readonly sync = sharedCall(async (): Promise<void> => {
     await this.checkStillStored();
     if (this.end > 0 && !(await this.readOn())) return;
-    // Far behind, or just started: only the pages that are not filed matter.
+    // Far behind, or just started: only the pages that the stream table lacks matter.
     const last = await this.reader.last(pagesStarting(this.end + 1));
     if (!last) return;
     if (last.value.filed > this.end) this.skipTo(last.value.filed);
@@ -49,7 +49,7 @@ export class Tail {
     this.checkedAt = performance.now();
   }
 
-  add(page: Page): void {
+  add(page: LogPage): void {
     if (page.first <= this.end) return;
     if (page.first > this.end + 1) throw missingEvent(this.end + 1);
     this.pages.push(page);
@@ -59,14 +59,14 @@ export class Tail {
     this.head = { position, id };
     this.end = page.last;
     this.lastPageStart = page.first;
-    this.forgetThrough(page.filed);
+    this.forgetThrough(page.copiedThrough);
     this.grew.next();
   }
 
-  forgetThrough(filed: number): void {
-    if (filed <= this.filed) return;
-    this.filed = filed;
-    this.pages = this.pages.filter((page) => page.last > filed);
+  forgetThrough(copiedThrough: number): void {
+    if (copiedThrough <= this.copiedThrough) return;
+    this.copiedThrough = copiedThrough;
+    this.pages = this.pages.filter((page) => page.last > copiedThrough);
     this.byStream = new Map();
     for (const page of this.pages) this.group(page);
   }
@@ -81,7 +81,7 @@ export class Tail {
 
   /** Caches a revision that was true when the log ended at `asOf`, unless later pages have come and gone unchecked. */
   remember(stream: string, revision: number, asOf: number): void {
-    if (this.filed <= asOf) this.revisions.set(stream, this.revisionOf(stream) ?? revision);
+    if (this.copiedThrough <= asOf) this.revisions.set(stream, this.revisionOf(stream) ?? revision);
   }
 
   private async readOn(): Promise<boolean> {
@@ -90,13 +90,13 @@ export class Tail {
     return more;
   }
 
-  private skipTo(filed: number): void {
+  private skipTo(copiedThrough: number): void {
     this.revisions.clear();
-    this.end = filed;
-    this.forgetThrough(filed);
+    this.end = copiedThrough;
+    this.forgetThrough(copiedThrough);
   }
 
-  private group(page: Page): void {
+  private group(page: LogPage): void {
     for (const event of page.events) {
       const events = this.byStream.get(event.stream);
       if (events) events.push(event);

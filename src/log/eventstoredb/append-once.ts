@@ -1,8 +1,8 @@
 import pRetry from 'p-retry';
 import { hasCode, IndexTableError, messageOf } from '../../errors.js';
 import type { Appended } from '../event-log.js';
-import { actualRevisionOf, hasType, isInvalidArgument, isTooLarge, wasNotWritten } from './client-errors.js';
 import type { ProposedEvent } from './client.js';
+import { actualRevisionOf, hasType, isInvalidArgument, isTooLarge, wasNotWritten } from './client-errors.js';
 import { BACKOFF, type Connection } from './connection.js';
 import { positionOf } from './event-format.js';
 import { readStream } from './stream-reads.js';

@@ -1,8 +1,8 @@
 import { BEGINNING, type Bookmark, type LogEvent } from '../event-log.js';
 import { numbersOf, START } from '../position.js';
+import type { AllOptions } from './client.js';
 import { isInvalidPosition } from './client-errors.js';
 import type { Extent } from './client-internals.js';
-import type { AllOptions } from './client.js';
 import type { Batches, Connection } from './connection.js';
 import { allPositionOf, visibleEvents } from './event-format.js';
 import { BATCH_EVENTS } from './inbox.js';

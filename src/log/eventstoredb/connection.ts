@@ -3,9 +3,9 @@ import pRetry from 'p-retry';
 import pTimeout from 'p-timeout';
 import { IndexTableError } from '../../errors.js';
 import { NO_STREAM, type LogEvent } from '../event-log.js';
+import type { AppendResult, CallOptions, EventStoreClient, ProposedEvent, Subscription } from './client.js';
 import { unavailable, wasTurnedAway } from './client-errors.js';
 import { startCall, writerOf, type Extent } from './client-internals.js';
-import type { AppendResult, CallOptions, EventStoreClient, ProposedEvent, Subscription } from './client.js';
 import { Inbox } from './inbox.js';
 import { Lane } from './lane.js';
 

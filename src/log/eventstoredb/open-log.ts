@@ -1,9 +1,9 @@
 import { IndexTableError, messageOf } from '../../errors.js';
 import type { EventLog } from '../event-log.js';
-import { checkClient } from './client-internals.js';
 import type { EventStoreClient } from './client.js';
-import { parseConnectionString } from './connection-string.js';
+import { checkClient } from './client-internals.js';
 import { Connection } from './connection.js';
+import { parseConnectionString } from './connection-string.js';
 import { EventStoreLog } from './event-store-log.js';
 
 /** Connects on first use, so an app can start while its log is down. */

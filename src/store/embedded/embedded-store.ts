@@ -2,27 +2,37 @@ import { setImmediate } from 'node:timers/promises';
 import pMap from 'p-map';
 import pTimeout, { TimeoutError } from 'p-timeout';
 import type { Observable } from 'rxjs';
-import type { Fields } from '../../data/plain-data.js';
 import { IndexTableError, messageOf } from '../../errors.js';
+import type { Fields } from '../../values/plain-data.js';
 import { ChangeHints } from '../change-hints.js';
 import { chunks } from '../chunks.js';
 import { refuseNewerFormat } from '../format.js';
-import { FORMAT_VERSION } from '../store.js';
+import {
+  FORMAT_VERSION,
+  type Commit,
+  type Item,
+  type KeyRange,
+  type Scan,
+  type Scanned,
+  type Store,
+  type Table,
+} from '../store.js';
 import { storeClosed } from '../store-closed.js';
-import type { Batch, Item, KeyRange, Scan, Scanned, Store, Table } from '../store.js';
-import { FORMAT_KEY, readRecord, tableNames, writeRecord } from './catalogue.js';
 import type { Database, Environment } from './environment.js';
 import { KeySpace } from './key-space.js';
 import { pollTables } from './poll-tables.js';
 import { countRange, getLeading, getValue, scanRange } from './reads.js';
+import { FORMAT_KEY, stampOf, tableNames, touchTable } from './table-list.js';
 import { toText } from './value-text.js';
-import { addMissing, applyBatch, dropSlice } from './writes.js';
+import { addMissing, applyCommit, dropSlice } from './writes.js';
 
 /** A stopped process may hold the write lock for any length of time. */
 const WRITE_DEADLINE_MS = 25_000;
-const LOAD_CHUNK = { items: 10_000, bytes: 8 * 1024 * 1024 };
+const LOAD_CHUNK = { items: 10_000, weight: 8 * 1024 * 1024 };
 
 export class EmbeddedStore implements Store {
+  /** LMDB takes any size, but other processes wait for its one write lock meanwhile. */
+  readonly commitLimits = { items: 100_000, bytes: 32 * 1024 * 1024 };
   readonly #database: Database;
   readonly #hints = new ChangeHints((tables) => pollTables(this.#database, tables));
   #closed?: Promise<void>;
@@ -45,9 +55,9 @@ export class EmbeddedStore implements Store {
   }
 
   async createTables(tables: readonly Table[]): Promise<void> {
-    const missing = await this.#read((database) => tables.filter(({ name }) => !readRecord(database, name)));
+    const missing = await this.#read((database) => tables.filter(({ name }) => stampOf(database, name) === undefined));
     if (missing.length === 0) return;
-    await this.#write((database) => missing.forEach(({ name }) => writeRecord(database, name, { items: 0, bytes: 0 })));
+    await this.#write((database) => missing.forEach(({ name }) => touchTable(database, name)));
   }
 
   async dropTable(name: string): Promise<void> {
@@ -56,11 +66,6 @@ export class EmbeddedStore implements Store {
 
   listTables(): Promise<string[]> {
     return this.#read(tableNames);
-  }
-
-  async size(table: Table): Promise<{ items: number; bytes: number }> {
-    const { items = 0, bytes = 0 } = (await this.#read((database) => readRecord(database, table.name))) ?? {};
-    return { items, bytes };
   }
 
   get(table: Table, keys: readonly string[]): Promise<(Fields | undefined)[]> {
@@ -81,9 +86,9 @@ export class EmbeddedStore implements Store {
     return this.#read((database) => countRange(database, new KeySpace(table.name), range));
   }
 
-  async commit(batch: Batch): Promise<'committed' | 'conflict'> {
-    if ((await this.#write((database) => applyBatch(database, batch))) !== 'committed') return 'conflict';
-    this.#hints.committed(batch);
+  async commit(changes: Commit): Promise<'committed' | 'conflict'> {
+    if ((await this.#write((database) => applyCommit(database, changes))) !== 'committed') return 'conflict';
+    this.#hints.committed(changes);
     return 'committed';
   }
 

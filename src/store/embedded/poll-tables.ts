@@ -1,18 +1,18 @@
 import { defer, mergeMap, repeat, retry, timer, type Observable } from 'rxjs';
 import type { Change } from '../change-hints.js';
-import { readRecord } from './catalogue.js';
 import type { Database } from './environment.js';
+import { stampOf } from './table-list.js';
 
 /** Looks come quickly after a change, and ever more slowly while nothing happens. */
 const PAUSE = { shortestMs: 20, longestMs: 200, growth: 1.1 };
 
 /** LMDB cannot wake another process. The first look reports every table, as it has nothing to compare with. */
 export function pollTables(database: Database, tables: readonly string[]): Observable<Change> {
-  const stamps = new Map<string, number>();
+  const stamps = new Map<string, string>();
   let pauseMs = 0;
   const hasChanged = (table: string): boolean => {
     const before = stamps.get(table);
-    const stamp = readRecord(database, table)?.stamp ?? 0;
+    const stamp = stampOf(database, table) ?? '';
     stamps.set(table, stamp);
     return stamp !== before;
   };

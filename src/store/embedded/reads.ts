@@ -1,4 +1,4 @@
-import type { Fields } from '../../data/plain-data.js';
+import type { Fields } from '../../values/plain-data.js';
 import type { Item, KeyRange, Scan, Scanned } from '../store.js';
 import type { Database } from './environment.js';
 import type { KeySpace } from './key-space.js';

@@ -3,7 +3,7 @@ import { DUPLICATE_KEY } from './failures.js';
 import type { CursorReply } from './replies.js';
 import type { Statement } from './statements.js';
 
-// MongoDB 8's `bulkWrite` takes every table of a small batch in one round trip.
+// MongoDB 8's `bulkWrite` takes every table of a small commit in one round trip.
 
 export interface BulkReply extends CursorReply<{ idx: number; code: number; errmsg: string }> {
   readonly nMatched: number;

@@ -48,18 +48,6 @@ export async function dropCollection(connection: Connection, name: string): Prom
   await connection.write({ drop: name }).catch(ignoreMissing);
 }
 
-export async function collectionSize(connection: Connection, name: string): Promise<{ items: number; bytes: number }> {
-  const pipeline = [
-    { $collStats: { storageStats: {} } },
-    { $group: { _id: null, items: { $sum: '$storageStats.count' }, bytes: { $sum: '$storageStats.size' } } },
-  ];
-  const reply = await connection
-    .run<CursorReply<{ items: number; bytes: number }>>({ aggregate: name, pipeline, cursor: {} })
-    .catch(ignoreMissing);
-  const { items = 0, bytes = 0 } = reply?.cursor.firstBatch[0] ?? {};
-  return { items, bytes };
-}
-
 function ignoreMissing(error: unknown): undefined {
   if (!hasServerCode(error, NAMESPACE_NOT_FOUND)) throw error;
 }

@@ -1,8 +1,8 @@
 import { Timestamp, type ClientSession, type ClusterTime, type Db, type Document } from 'mongodb';
 import pRetry from 'p-retry';
 import { TimeoutError } from 'p-timeout';
-import { storeClosed } from '../store-closed.js';
 import type { Table } from '../store.js';
+import { storeClosed } from '../store-closed.js';
 import { isTransient } from './failures.js';
 import { throwWriteError, type WriteReply } from './replies.js';
 import { Sessions } from './sessions.js';

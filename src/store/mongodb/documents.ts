@@ -1,6 +1,6 @@
 import { BSON, type Document } from 'mongodb';
-import { isList, setField, type Data, type Fields } from '../../data/plain-data.js';
 import { IndexTableError } from '../../errors.js';
+import { isList, setField, type Data, type Fields } from '../../values/plain-data.js';
 import type { Item } from '../store.js';
 
 export type StoredDocument = Document & { _id: string };

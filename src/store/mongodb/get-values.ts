@@ -1,5 +1,5 @@
 import pMap from 'p-map';
-import type { Fields } from '../../data/plain-data.js';
+import type { Fields } from '../../values/plain-data.js';
 import { chunks } from '../chunks.js';
 import type { Table } from '../store.js';
 import type { Connection } from './connection.js';
@@ -7,7 +7,7 @@ import { keyBytes, toValue, type StoredDocument } from './documents.js';
 import { findInOrder } from './find.js';
 import type { CursorReply } from './replies.js';
 
-const KEYS_PER_COMMAND = { items: 100_000, bytes: 15 * 1024 * 1024 };
+const KEYS_PER_COMMAND = { items: 100_000, weight: 15 * 1024 * 1024 };
 
 export async function getValues(
   connection: Connection,

@@ -2,12 +2,12 @@ import pLimit from 'p-limit';
 import pMap from 'p-map';
 import pTimeout from 'p-timeout';
 import { switchMap, type Observable } from 'rxjs';
-import type { Fields } from '../../data/plain-data.js';
+import type { Fields } from '../../values/plain-data.js';
 import { ChangeHints } from '../change-hints.js';
 import { chunks } from '../chunks.js';
+import type { Commit, Item, KeyRange, Scan, Scanned, Store, Table } from '../store.js';
 import { storeClosed } from '../store-closed.js';
-import type { Batch, Item, KeyRange, Scan, Scanned, Store, Table } from '../store.js';
-import { collectionSize, createCollections, dropCollection, listCollections } from './collections.js';
+import { createCollections, dropCollection, listCollections } from './collections.js';
 import type { Connection } from './connection.js';
 import { toDocument, type StoredDocument } from './documents.js';
 import { evict } from './eviction.js';
@@ -23,10 +23,12 @@ import { pollTables, watchTables } from './watch-tables.js';
 
 /** With more or smaller inserts, the server's threads spend their time waiting for each other. */
 const INSERTS_IN_FLIGHT = 2;
-const INSERT_LIMITS = { items: 20_000, bytes: 8 * 1024 * 1024 };
+const INSERT_LIMITS = { items: 20_000, weight: 8 * 1024 * 1024 };
 const CLOSING_GRACE = { milliseconds: 2_000, message: false } as const;
 
 export class MongoDbStore implements Store {
+  /** A transaction must fit the server's cache, and end within its minute. */
+  readonly commitLimits = { items: 100_000, bytes: 32 * 1024 * 1024 };
   readonly #transactions: Transactions;
   readonly #hints: ChangeHints;
   readonly #heavyWrites = new HeavyWrites();
@@ -60,10 +62,6 @@ export class MongoDbStore implements Store {
     return (await this.#call(() => listCollections(this.connection))).map(({ name }) => name).sort();
   }
 
-  size(table: Table): Promise<{ items: number; bytes: number }> {
-    return this.#call(() => collectionSize(this.connection, table.name));
-  }
-
   get(table: Table, keys: readonly string[]): Promise<(Fields | undefined)[]> {
     return this.#call(() => getValues(this.connection, table, keys));
   }
@@ -82,13 +80,13 @@ export class MongoDbStore implements Store {
     return (await this.#call(() => this.connection.read<{ n: number }>(table.spread, command, patiently))).n;
   }
 
-  async commit(batch: Batch): Promise<'committed' | 'conflict'> {
-    const commit = this.#heavyWrites.track(countWrites(batch), () =>
-      this.#call(() => this.#transactions.commit(batch)),
+  async commit(changes: Commit): Promise<'committed' | 'conflict'> {
+    const commit = this.#heavyWrites.track(countWrites(changes), () =>
+      this.#call(() => this.#transactions.commit(changes)),
     );
     this.#commits.add(commit);
     const outcome = await commit.finally(() => this.#commits.delete(commit));
-    if (outcome === 'committed') this.#hints.committed(batch);
+    if (outcome === 'committed') this.#hints.committed(changes);
     return outcome;
   }
 

@@ -1,6 +1,6 @@
 import pMap from 'p-map';
-import { countBefore } from '../../data/count-before.js';
 import { compareKeys } from '../../keys/key-range.js';
+import { countBefore } from '../../values/count-before.js';
 import type { Scan, Scanned, Table } from '../store.js';
 import type { Connection } from './connection.js';
 import { toValue, type StoredDocument } from './documents.js';

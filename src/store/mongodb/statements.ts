@@ -5,7 +5,7 @@ import type { Guard, Item, Writes } from '../store.js';
 import { keyBytes, toDocument, type StoredDocument } from './documents.js';
 
 /** Well under the 16 MiB that one command may hold, and short enough for the client and the server to overlap. */
-export const COMMAND_LIMITS = { items: 5_000, bytes: 4 * 1024 * 1024 };
+export const COMMAND_LIMITS = { items: 5_000, weight: 4 * 1024 * 1024 };
 
 /** As much of one kind of write to one table as fits a command. */
 export type Statement = { readonly table: string; readonly bytes: number } & (
@@ -24,14 +24,14 @@ export function* writeStatements(writes: readonly Writes[], insertAs: 'insert' |
   for (const { table, inserts = [], updates = [], deletes = [] } of writes) {
     yield* documentStatements(table.name, insertAs, inserts);
     yield* documentStatements(table.name, 'upsert', updates);
-    for (const { outputs: keys, bytes } of chunks(deletes, COMMAND_LIMITS, (key) => [key, keyBytes(key)])) {
+    for (const { outputs: keys, weight: bytes } of chunks(deletes, COMMAND_LIMITS, (key) => [key, keyBytes(key)])) {
       yield { kind: 'delete', table: table.name, keys, bytes };
     }
   }
 }
 
 function* documentStatements(table: string, kind: 'insert' | 'upsert', items: readonly Item[]): Generator<Statement> {
-  for (const { outputs: documents, bytes } of chunks(items.toSorted(byKey), COMMAND_LIMITS, toDocument)) {
+  for (const { outputs: documents, weight: bytes } of chunks(items.toSorted(byKey), COMMAND_LIMITS, toDocument)) {
     yield { kind, table, documents, bytes };
   }
 }

@@ -1,7 +1,7 @@
 import type { ClientSession } from 'mongodb';
 import pTimeout from 'p-timeout';
 import { hasCode } from '../../errors.js';
-import type { Batch } from '../store.js';
+import type { Commit } from '../store.js';
 import { guardsHeld, toBulkCommand, type BulkReply } from './bulk-write.js';
 import { DURABLE, type Connection } from './connection.js';
 import { abandonTransaction } from './eviction.js';
@@ -22,7 +22,7 @@ import { COMMAND_LIMITS, guardStatement, toCommand, writeStatements, type Statem
 type Outcome = 'committed' | 'conflict';
 
 /** Beyond this many writes, saving round trips matters less than the cheaper encoding of the plain commands. */
-const SMALL_BATCH = 200;
+const SMALL_COMMIT = 200;
 
 export class Transactions {
   constructor(
@@ -30,24 +30,24 @@ export class Transactions {
     private readonly hasBulkWrite: boolean,
   ) {}
 
-  async commit(batch: Batch): Promise<Outcome> {
-    const size = countWrites(batch);
+  async commit(changes: Commit): Promise<Outcome> {
+    const size = countWrites(changes);
     if (size === 0) return 'committed';
     try {
-      if (size > 1) return await this.#commitMany(batch, size);
-      const [statement] = toStatements(batch, 'upsert');
+      if (size > 1) return await this.#commitMany(changes, size);
+      const [statement] = toStatements(changes, 'upsert');
       return await this.connection.withSession((session) => loneWrite(this.connection, session, statement!));
     } catch (error) {
       // A transaction that outlives the server's limit is mostly reported as one that does not exist.
-      const outlived = size > SMALL_BATCH && hasServerCode(error, NO_SUCH_TRANSACTION);
+      const outlived = size > SMALL_COMMIT && hasServerCode(error, NO_SUCH_TRANSACTION);
       throw failure(outlived || isTooLarge(error) ? 'too-large' : 'unavailable', error);
     }
   }
 
-  async #commitMany(batch: Batch, size: number): Promise<Outcome> {
+  async #commitMany(changes: Commit, size: number): Promise<Outcome> {
     const commitWith = (insertAs: 'insert' | 'upsert'): Promise<Outcome> =>
       this.connection.retrying(() =>
-        this.connection.withSession((session) => this.#attempt(session, toStatements(batch, insertAs), size)),
+        this.connection.withSession((session) => this.#attempt(session, toStatements(changes, insertAs), size)),
       );
     try {
       return await commitWith('insert');
@@ -60,7 +60,7 @@ export class Transactions {
   async #attempt(session: ClientSession, statements: Iterable<Statement>, size: number): Promise<Outcome> {
     session.startTransaction({ readConcern: { level: 'majority' }, writeConcern: DURABLE, readPreference: 'primary' });
     try {
-      const held = await (size <= SMALL_BATCH
+      const held = await (size <= SMALL_COMMIT
         ? this.#writeTogether(session, [...statements])
         : this.#writeInTurn(session, statements));
       await (held ? this.#confirm(session) : this.#rollBack(session));
@@ -73,7 +73,7 @@ export class Transactions {
 
   async #writeTogether(session: ClientSession, statements: Statement[]): Promise<boolean> {
     const bytes = statements.reduce((sum, statement) => sum + statement.bytes, 0);
-    if (!this.hasBulkWrite || bytes > COMMAND_LIMITS.bytes) return this.#writeInTurn(session, statements);
+    if (!this.hasBulkWrite || bytes > COMMAND_LIMITS.weight) return this.#writeInTurn(session, statements);
     const command = toBulkCommand(this.connection.db.databaseName, statements);
     return guardsHeld(
       statements,
@@ -116,12 +116,12 @@ export class Transactions {
   }
 }
 
-function* toStatements({ guards = [], writes = [] }: Batch, insertAs: 'insert' | 'upsert'): Generator<Statement> {
+function* toStatements({ guards = [], writes = [] }: Commit, insertAs: 'insert' | 'upsert'): Generator<Statement> {
   yield* guards.map(guardStatement);
   yield* writeStatements(writes, insertAs);
 }
 
-export function countWrites({ guards = [], writes = [] }: Batch): number {
+export function countWrites({ guards = [], writes = [] }: Commit): number {
   return writes.reduce(
     (sum, { inserts = [], updates = [], deletes = [] }) => sum + inserts.length + updates.length + deletes.length,
     guards.length,

@@ -1,0 +1,19 @@
+import type { IndexLayout } from '../projections/index-definition.js';
+import { IndexTable } from '../projections/index-table.js';
+import type { Strategy } from './advice.js';
+
+export const STRATEGIES = ['keys', 'fields', 'all'] as const satisfies readonly Strategy[];
+
+export function byStrategy<Value>(valueOf: (strategy: Strategy) => Value): Record<Strategy, Value> {
+  return { keys: valueOf('keys'), fields: valueOf('fields'), all: valueOf('all') };
+}
+
+export function strategyOf({ copy }: IndexLayout): Strategy {
+  return typeof copy === 'string' ? copy : 'fields';
+}
+
+/** The index as it would be in each strategy. */
+export function variantsOf(layout: IndexLayout): Record<Strategy, IndexTable> {
+  const fields = typeof layout.copy === 'string' ? [] : layout.copy;
+  return byStrategy((strategy) => new IndexTable({ ...layout, copy: strategy === 'fields' ? fields : strategy }));
+}

@@ -1,0 +1,56 @@
+import { allFinished } from '../async/all-finished.js';
+import { CONTROL, SIGNALS, type Identity } from '../cluster/member.js';
+import type { Membership } from '../cluster/membership.js';
+import type { Duty, Supervisor } from '../cluster/supervisor.js';
+import { SNAPSHOTS } from '../commands/snapshots.js';
+import type { UniqueRules } from '../commands/unique-rules.js';
+import { IndexTableError } from '../errors.js';
+import type { EventLog } from '../log/event-log.js';
+import { START } from '../log/position.js';
+import { BUILDING } from '../rebuild/rebuilder.js';
+import type { Store } from '../store/store.js';
+import type { Catalog } from '../tables/catalog.js';
+import { checkDefinition } from '../tables/check-definition.js';
+import type { Controls } from '../tables/controls.js';
+import { DISCARDS } from '../tables/discards.js';
+import type { InlineProjections } from '../tables/inline-projections.js';
+import type { AppDefinition } from './define-app.js';
+
+/** Checks the definitions against the store, and starts the background work. */
+export class Starter {
+  constructor(
+    private readonly definition: AppDefinition,
+    private readonly store: Store,
+    private readonly log: EventLog,
+    private readonly membership: Membership,
+    private readonly supervisor: Supervisor,
+    private readonly catalog: Catalog,
+    private readonly controls: Controls,
+    private readonly inline: InlineProjections,
+    private readonly rules: UniqueRules,
+  ) {}
+
+  async start(role: Identity['role'], duties: readonly Duty[]): Promise<void> {
+    const { log, membership, supervisor } = this;
+    const { aggregates, projections } = this.definition;
+    const inline = projections.find((projection) => projection.inline);
+    if (inline && !log.writeInline) {
+      const reason = 'no transaction spans EventStoreDB and the store. Use "waitFor", or the built-in log';
+      throw new IndexTableError('invalid-setup', `Projection "${inline.name}" cannot be inline: ${reason}`);
+    }
+    const hasSnapshots = aggregates.some(({ snapshotVersion }) => snapshotVersion !== undefined);
+    await this.store.createTables([CONTROL, SIGNALS, DISCARDS, ...(hasSnapshots ? [SNAPSHOTS] : [])]);
+    await allFinished(projections.map((projection) => checkDefinition(this.catalog, projection)));
+
+    const projects = role !== 'none' && projections.length > 0;
+    if (inline) log.writeInline?.(this.inline);
+    if (projects || inline) await membership.join();
+    if (role === 'worker') await this.rules.start();
+    if (projects) await allFinished(projections.map((projection) => this.controls.clearFailures(projection)));
+    const head = projects ? await log.head().catch(() => undefined) : undefined;
+    supervisor.start(duties);
+    if (projects) await membership.refresh();
+    // With nothing to replay that takes a moment, and then the very first command is projected like any other.
+    if (head?.position === START) await supervisor.untilDone(BUILDING);
+  }
+}

@@ -1,0 +1,58 @@
+import { LRUCache } from 'lru-cache';
+import type { Store } from '../store/store.js';
+import type { Member } from './member.js';
+
+export const BEAT_MS = 1_000;
+/** A process that has been silent this long loses its leases. */
+export const LEASE_MS = 5_000;
+
+const CLOCK_CHECK_MS = 30_000;
+
+/** Time as the processes of one store share it: the store's clock, and how long each has been silent. */
+export class Clock {
+  private offset = Date.now() - performance.now();
+  private checkedAt = -Infinity;
+  private lastBeatAt: number | undefined;
+  private doubtUntil = 0;
+  /** By process: its last beat that we saw, and by our own steady clock when that was made and when we last looked. */
+  private readonly heard = new LRUCache<string, { beatAt: number; madeAt: number; lookedAt: number }>({ max: 10_000 });
+
+  constructor(private readonly store: Store) {}
+
+  now(): number {
+    return Math.round(performance.now() + this.offset);
+  }
+
+  /** Asks the store for the time, if that is due. */
+  async synchronise(): Promise<void> {
+    if (performance.now() < this.checkedAt + CLOCK_CHECK_MS && !this.wasSilent()) return;
+    const askedAt = performance.now();
+    const storeTime = await this.store.now();
+    const answeredAt = performance.now();
+    // A slow answer says little about the time.
+    if (answeredAt - askedAt < BEAT_MS) [this.offset, this.checkedAt] = [storeTime - answeredAt, answeredAt];
+  }
+
+  onOwnBeat(): void {
+    if (this.wasSilent()) this.doubtUntil = performance.now() + 2 * BEAT_MS;
+    this.lastBeatAt = performance.now();
+  }
+
+  /** After an outage every heartbeat looks old, so a process that fell silent itself gives the others time. */
+  isAlive(member: Member): boolean {
+    return this.silenceOf(member) < LEASE_MS || this.wasSilent() || performance.now() < this.doubtUntil;
+  }
+
+  /** Someone may set the store's clock, so a beat's time is kept between the scan that showed it and the one before. */
+  silenceOf({ id, beatAt }: Member): number {
+    const [last, now] = [this.heard.get(id), performance.now()];
+    const claimed = now - Math.max(this.now() - beatAt, 0);
+    const madeAt = last?.beatAt === beatAt ? last.madeAt : Math.max(claimed, last?.lookedAt ?? -Infinity);
+    this.heard.set(id, { beatAt, madeAt, lookedAt: now });
+    return now - madeAt;
+  }
+
+  private wasSilent(): boolean {
+    return this.lastBeatAt !== undefined && performance.now() - this.lastBeatAt > LEASE_MS - BEAT_MS;
+  }
+}

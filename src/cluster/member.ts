@@ -1,0 +1,50 @@
+import { z } from 'zod';
+import type { Moment } from '../async/moment.js';
+import { TABLE_PREFIX, type KeyRange, type Table } from '../store/store.js';
+import type { Fields } from '../values/plain-data.js';
+
+/** Heartbeats, checkpoints and the catalog, so that one scan shows who does what. */
+export const CONTROL: Table = { name: `${TABLE_PREFIX}control`, spread: 'none' };
+
+/** Written to wake the other processes, where waiting for their next scan of `CONTROL` would be slow. */
+export const SIGNALS: Table = { name: `${TABLE_PREFIX}signals`, spread: 'none' };
+
+export const buildProgressSchema = z.object({
+  projection: z.string(),
+  generation: z.int(),
+  phase: z.enum(['replaying', 'writing', 'catching-up']),
+  events: z.int(),
+  totalEvents: z.int().nullable().describe('Where the log can tell'),
+});
+
+export type BuildProgress = z.infer<typeof buildProgressSchema>;
+
+/** A process, as its heartbeat shows it to the others. */
+export type Member = {
+  readonly id: string;
+  /** By the store's clock. */
+  readonly beatAt: number;
+  /** A `standby` works only on what no `worker` can. */
+  readonly role: 'worker' | 'standby' | 'none';
+  /** Its definitions, each with the digest of its code. */
+  readonly projections: readonly Readonly<Record<'name' | 'fingerprint' | 'rowsFingerprint' | 'code', string>>[];
+  /** The groups of partitions that it wants every worker to let go of. */
+  readonly holds: readonly string[];
+  readonly builds: readonly BuildProgress[];
+  readonly troubles: readonly string[];
+};
+
+export type Identity = Pick<Member, 'id' | 'role' | 'projections'>;
+
+/** One scan of the control table. It may be stale at once: it only decides who tries, and guards decide who succeeds. */
+export interface View {
+  readonly at: Moment;
+  readonly control: ReadonlyMap<string, Fields>;
+  /** In the order of their ids. */
+  readonly alive: readonly Member[];
+  readonly silent: readonly Member[];
+}
+
+export function valuesIn<Value>({ control }: Pick<View, 'control'>, { from }: KeyRange): Value[] {
+  return [...control].filter(([key]) => key.startsWith(from)).map(([, value]) => value as Value);
+}

@@ -1,0 +1,155 @@
+import { setTimeout } from 'node:timers/promises';
+import pRetry from 'p-retry';
+import type { Activities } from '../activity.js';
+import { Deadline } from '../async/deadline.js';
+import type { Troubles } from '../cluster/troubles.js';
+import { hasCode, type IndexTableError } from '../errors.js';
+import { eventError } from '../events/read-event.js';
+import { START } from '../log/position.js';
+import type { Checkpoint, Checkpoints, Partition } from './checkpoints.js';
+import { isLasting, Overtaken } from './failure.js';
+import type { Delivery } from './feed.js';
+import type { Progress } from './progress.js';
+
+/** With a backlog a batch gathers for this long, as a row is written once however often it changed meanwhile. */
+const GATHER_MS = 1_000;
+/** A checkpoint that only passes over others' events waits this long, so that their consumers commit first. */
+const GIVE_WAY_MS = 5;
+const BACKOFF = { retries: Infinity, minTimeout: 12, maxTimeout: 2_000, randomize: true };
+/** A store may also call a commit too large because it was slow, so one event alone gets a few tries. */
+const TRIES_FOR_ONE_EVENT = 3;
+
+export interface Run {
+  readonly partition: Partition;
+  /** The lease that the work is done under. The run ends once another has been taken. */
+  readonly epoch: number;
+  readonly signal: AbortSignal;
+  readonly open: (checkpoint: Checkpoint) => Promise<Progress>;
+  /** The events after a checkpoint. */
+  readonly source: (checkpoint: Checkpoint, signal: AbortSignal) => AsyncIterable<Delivery>;
+  /** Takes a failure that no retry would cure, with the checkpoint just before it. Without this, the run throws. */
+  readonly onLastingFailure?: (checkpoint: Checkpoint, error: IndexTableError) => Promise<void>;
+}
+
+/**
+ * Feeds a consumer until its source ends, the signal aborts or the lease is lost. One batch is filled while the one
+ * before it commits, so batches grow by themselves under load. After a passing failure it starts over from the store.
+ */
+export class Runner {
+  private readonly nextCommit = new Deadline(() => this.startCommit());
+  private readonly task: string;
+  private progress: Progress | undefined;
+  private commit: Promise<void> | undefined;
+  private broken = new AbortController();
+  private hasBacklog = false;
+  private hasRecovered = false;
+  private triesForOneEvent = 0;
+  private awaitedPosition = START;
+
+  constructor(
+    private readonly job: Run,
+    private readonly checkpoints: Checkpoints,
+    private readonly troubles: Troubles,
+    private readonly activities: Activities,
+  ) {
+    this.task = `projecting ${job.partition.group}/${job.partition.index}`;
+  }
+
+  async run(): Promise<void> {
+    const { signal, partition } = this.job;
+    const waits = this.checkpoints.awaited.subscribe(({ key, position }) => {
+      if (key !== partition.key || position <= this.awaitedPosition) return;
+      this.awaitedPosition = position;
+      this.planCommit();
+    });
+    const isPassing = (error: unknown): boolean => !isLasting(error) && !hasCode(error, 'closed');
+    const onFailedAttempt = ({ error }: { error: Error }): void => {
+      if (isPassing(error) && !signal.aborted && !(error instanceof Overtaken)) this.troubles.note(this.task, error);
+    };
+    // Pauses grow only while failures follow each other: after a spell of good health, the backoff starts anew.
+    const shouldRetry = ({ error }: { error: Error }): boolean => isPassing(error) && !this.hasRecovered;
+    try {
+      for (let isDone = false; !isDone && !signal.aborted;) {
+        isDone = await pRetry(() => this.attempt(), { ...BACKOFF, signal, onFailedAttempt, shouldRetry }).catch(
+          (error: Error) => (isPassing(error) ? setTimeout(BACKOFF.minTimeout, false) : Promise.reject(error)),
+        );
+      }
+    } finally {
+      waits.unsubscribe();
+      this.troubles.clear(this.task);
+    }
+  }
+
+  /** False to go again with smaller batches. */
+  private async attempt(): Promise<boolean> {
+    const { partition, epoch, open, onLastingFailure } = this.job;
+    [this.hasRecovered, this.broken] = [false, new AbortController()];
+    const checkpoint = await this.checkpoints.read(partition);
+    if (checkpoint?.epoch !== epoch || checkpoint.retired) return true;
+    this.progress?.restart(checkpoint);
+    const progress = (this.progress ??= await open(checkpoint));
+    try {
+      // Also after an event has failed, so that the checkpoint stands just before it.
+      await this.takeAll(progress).finally(() => this.commitAll());
+    } catch (error) {
+      if (!isLasting(error)) throw error;
+      const lone = error.code === 'too-large' ? progress.shrinkBatches() : undefined;
+      if (error.code === 'too-large' && (!lone || ++this.triesForOneEvent < TRIES_FOR_ONE_EVENT)) return false;
+      const failure = lone ? eventError('too-large', lone, 'changes more than one commit can hold', error) : error;
+      if (!onLastingFailure) throw failure;
+      await onLastingFailure(progress.checkpoint, failure);
+    }
+    return true;
+  }
+
+  private async takeAll(progress: Progress): Promise<void> {
+    const signal = AbortSignal.any([this.job.signal, this.broken.signal]);
+    for await (const { events, end } of this.job.source(progress.checkpoint, signal)) {
+      for (let next = 0; next < events.length && !signal.aborted;) {
+        next = await progress.take(events, next);
+        this.hasBacklog = progress.reached < end;
+        this.planCommit();
+        if (progress.isFull) await this.commit;
+      }
+      if (events.length === 0) this.onHealthy();
+      if (signal.aborted) break;
+    }
+  }
+
+  private planCommit(): void {
+    if (this.commit || !this.progress?.hasEvents) return;
+    const { isFull, consumer, checkpoint } = this.progress;
+    const isWanted = consumer.hasWrites || this.awaitedPosition > checkpoint.position;
+    this.nextCommit.within(isFull ? 0 : this.hasBacklog ? GATHER_MS : isWanted ? 0 : GIVE_WAY_MS);
+  }
+
+  private startCommit(): void {
+    if (this.commit || !this.progress?.hasEvents || this.job.signal.aborted || this.broken.signal.aborted) return;
+    this.commit = this.write(this.progress)
+      .catch((error: unknown) => this.broken.abort(error))
+      .then(() => {
+        this.commit = undefined;
+        this.planCommit();
+      });
+  }
+
+  private async commitAll(): Promise<void> {
+    for (this.nextCommit.now(); this.commit; this.nextCommit.now()) await this.commit;
+    this.broken.signal.throwIfAborted();
+  }
+
+  private async write(progress: Progress): Promise<void> {
+    const [startedAt, staged, projection] = [performance.now(), progress.stage(), this.job.partition.consumer];
+    const { causes, events } = staged.batch;
+    await causes.traceBatch(projection, events, () => this.checkpoints.commit([staged.guard], staged.writes));
+    progress.committed(staged);
+    this.triesForOneEvent = 0;
+    this.onHealthy();
+    this.activities.report({ type: 'batch', projection, events, ms: performance.now() - startedAt });
+  }
+
+  private onHealthy(): void {
+    this.hasRecovered = true;
+    this.troubles.clear(this.task);
+  }
+}

@@ -1,0 +1,154 @@
+import pMap from 'p-map';
+import { allFinished } from '../async/all-finished.js';
+import { byKey } from '../keys/key-range.js';
+import type { LogEvent } from '../log/event-log.js';
+import { weightOf, type DerivedTable } from '../projections/derived-table.js';
+import { ABSENT, isStored, memoryOf, toRowItem, type RowState } from '../projections/row-state.js';
+import { chunks } from '../store/chunks.js';
+import type { Item, Store } from '../store/store.js';
+import type { GenerationFold, SideChanges } from '../tables/generation-fold.js';
+import { Spill, type Spilled } from './spill.js';
+
+/** Rows that keep growing may pass the budget by this much before some are spilled. */
+const HEADROOM = 1.25;
+
+/** Rows are written in sorted runs, weighed by the items that derive from them, which are all in memory at once. */
+const RUN = { items: 20_000, weight: 100_000 };
+
+/** A row's state. It is changed in place, which spares each event a second lookup and an object. */
+type Slot = { readonly id: string } & { -readonly [Field in keyof RowState]: RowState[Field] };
+
+export interface BulkTarget {
+  readonly store: Store;
+  readonly fold: GenerationFold;
+  /** The memory that all the folds of one pass share. */
+  readonly memory: { readonly budget: number; used: number };
+  readonly signal: AbortSignal;
+}
+
+/**
+ * Folds in memory and writes each row once, as it finally is. Once memory is full, the events of further rows are
+ * spilled by bucket, and each bucket is folded afterwards in the same way. So time stays linear in the log.
+ */
+export class BulkFold {
+  private readonly rows = new Map<string, Slot>();
+  private readonly side: SideChanges = new Map();
+  private spill: Spill | undefined;
+  private bytes = 0;
+
+  constructor(
+    private readonly target: BulkTarget,
+    private readonly path: readonly number[] = [],
+  ) {}
+
+  async add(events: readonly LogEvent[]): Promise<void> {
+    const { fold } = this.target;
+    for (const event of events) {
+      const ids = fold.idsOf(event);
+      if (ids) for (const id of ids) this.apply(id, event);
+    }
+    await this.makeRoom();
+  }
+
+  async finish(): Promise<void> {
+    const { store, fold, signal } = this.target;
+    await this.spill?.writeAll();
+    const runs = chunks(this.rows.values(), RUN, (slot) => [slot, weightOf(fold.derived, slot.row, 0).items]);
+    // One run is stored while the next is made. Stopping by a throw would leave a write on its way.
+    await pMap(runs, ({ outputs }) => (signal.aborted ? undefined : this.write(outputs)), { concurrency: 2 });
+    signal.throwIfAborted();
+    await this.release();
+    if (!this.spill) return;
+    for (const bucket of this.spill.buckets) {
+      const inner = new BulkFold(this.target, [...this.path, bucket]);
+      await inner.resume(this.spill.read(bucket)).finally(() => inner.release());
+    }
+    if (this.path.length === 0) await store.dropTable(fold.tables.spill.name);
+  }
+
+  async release(): Promise<void> {
+    this.rows.clear();
+    this.account(-this.bytes);
+    await this.spill?.idle();
+  }
+
+  private write(run: Slot[]): Promise<void> {
+    const { store, fold } = this.target;
+    const itemsOf = (derived: DerivedTable): Item[] => {
+      const items: Item[] = [];
+      for (const { id, row } of run) for (const item of derived.itemsOf(id, row)) items.push(item);
+      return items.sort(byKey);
+    };
+    function* rows(): Generator<Item> {
+      for (const slot of run.toSorted((one, other) => (one.id < other.id ? -1 : 1))) yield toRowItem(slot.id, slot);
+    }
+    return allFinished([
+      store.load(fold.tables.rows.table, rows()),
+      ...fold.tables.derived.map(({ derived, reader }) => store.load(reader.table, itemsOf(derived))),
+    ]);
+  }
+
+  private async resume(spilled: AsyncIterable<Spilled>): Promise<void> {
+    for await (const { rows, events } of spilled) {
+      this.target.signal.throwIfAborted();
+      for (const [id, state] of rows) this.receive(id, state);
+      for (const [id, event] of events) this.apply(id, event);
+      await this.makeRoom();
+    }
+    await this.finish();
+  }
+
+  private apply(id: string, event: LogEvent): void {
+    const before = this.rows.get(id);
+    if (!before && this.spill) return this.spill.addEvent(id, event);
+    const after = this.target.fold.apply(before ?? ABSENT, event, id, this.side);
+    if (after !== before) this.keep(id, before, after);
+  }
+
+  private receive(id: string, state: RowState): void {
+    if (this.spill) this.spill.addRow(id, state);
+    else this.keep(id, undefined, state);
+  }
+
+  private keep(id: string, slot: Slot | undefined, state: RowState): void {
+    const { row, position, parked, bytes } = state;
+    this.account((isStored(state) ? memoryOf(state, id) : 0) - (slot ? memoryOf(slot, id) : 0));
+    if (!isStored(state)) this.rows.delete(id);
+    else if (!slot) this.rows.set(id, { id, row, position, parked, bytes });
+    else {
+      slot.row = row;
+      slot.position = position;
+      slot.parked = parked;
+      slot.bytes = bytes;
+    }
+  }
+
+  private account(bytes: number): void {
+    this.bytes += bytes;
+    this.target.memory.used += bytes;
+  }
+
+  private async makeRoom(): Promise<void> {
+    const { store, memory } = this.target;
+    const { tables } = this.target.fold;
+    if (this.side.size > 0) {
+      const items = [...this.side].flatMap(([key, value]) => (value ? [{ key, value }] : []));
+      this.side.clear();
+      await store.load(tables.side, items);
+    }
+    // Another fold may hold the whole budget. A small share of our own keeps the buckets from splitting without end.
+    const share = memory.budget / 16;
+    if (memory.used > memory.budget && this.bytes > share && !this.spill) {
+      await store.createTables([tables.spill]);
+      this.spill = new Spill(store, tables.spill, this.path);
+    }
+    if (this.spill && memory.used > memory.budget * HEADROOM) {
+      for (const [id, state] of this.rows) {
+        if (memory.used <= memory.budget || this.bytes <= share || this.rows.size === 1) break;
+        this.spill.addRow(id, state);
+        this.keep(id, state, ABSENT);
+      }
+    }
+    await this.spill?.writeFullChunks();
+  }
+}

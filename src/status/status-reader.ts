@@ -1,0 +1,165 @@
+import pTimeout from 'p-timeout';
+import type { Activities } from '../activity.js';
+import type { View } from '../cluster/member.js';
+import type { Membership } from '../cluster/membership.js';
+import type { Troubles } from '../cluster/troubles.js';
+import type { UniqueRules } from '../commands/unique-rules.js';
+import { checkpointIn, earliestOf } from '../consumers/checkpoints.js';
+import { logMismatch, toFailure, type Failure } from '../consumers/failure.js';
+import { messageOf, withoutCredentials } from '../errors.js';
+import type { EventLog } from '../log/event-log.js';
+import { START, type Position } from '../log/position.js';
+import type { Projection } from '../projections/define-projection.js';
+import { progressOf } from '../rebuild/builds.js';
+import { buildersOf } from '../rebuild/rebuilder.js';
+import { namesOf } from '../schemas/check-options.js';
+import type { Store } from '../store/store.js';
+import { entriesIn, entryIn, generationIn, type Catalog } from '../tables/catalog.js';
+import { failureOf, generationFor, ownGeneration, partitionsOf } from '../tables/generation.js';
+import { unusedGenerations } from '../tables/retention.js';
+import { counted } from '../text/wording.js';
+import { listOf } from '../values/plain-data.js';
+import type { ProjectionStatus, Status } from './status.js';
+
+const ANSWER_MS = 3_000;
+/** A projection with events waiting is stalled once it has not moved for this long. */
+const STALL_MS = 30_000;
+
+/** Gives `null`, and adds a problem, if the read fails or takes too long. */
+type Probe = <Result>(part: 'log' | 'store', read: Promise<Result>) => Promise<Result | null>;
+
+interface Context {
+  readonly view: View;
+  readonly head: Position | null;
+  /** Absent while the store is out of reach. */
+  readonly probe: Probe | undefined;
+}
+
+export class StatusReader {
+  constructor(
+    private readonly projections: readonly Projection[],
+    private readonly store: Pick<Store, 'description'>,
+    private readonly log: EventLog,
+    private readonly membership: Membership,
+    private readonly catalog: Catalog,
+    private readonly troubles: Troubles,
+    private readonly activities: Activities,
+    private readonly rules: UniqueRules,
+  ) {}
+
+  /** Answers also during an outage, with what was last seen. */
+  async read(): Promise<Status> {
+    const { log, membership } = this;
+    const problems = new Set(this.rules.problems.values());
+    const probe: Probe = (part, read) =>
+      pTimeout(read, { milliseconds: ANSWER_MS, message: `no answer within ${ANSWER_MS} ms` }).catch(
+        (error: unknown) => {
+          problems.add(`The ${part} is out of reach: ${messageOf(error)}`);
+          return null;
+        },
+      );
+    const [head, fresh] = await Promise.all([probe('log', log.head()), probe('store', membership.refresh())]);
+    const view = fresh ?? membership.view;
+    const context = { view, head: head?.position ?? null, probe: fresh ? probe : undefined };
+    const projections = await Promise.all(this.projections.map((each) => this.statusOf(context, each)));
+
+    for (const { name, state, failure } of projections) {
+      if (failure) problems.add(`Projection "${name}" has halted: ${failure.message}`);
+      if (state === 'stalled') problems.add(`Projection "${name}" is behind and not moving. Is a worker running?`);
+    }
+    for (const trouble of this.troubles.all) problems.add(trouble);
+    for (const { id, troubles } of view.alive) {
+      if (id !== membership.id) for (const trouble of troubles) problems.add(`Process ${id}, ${trouble}`);
+    }
+    const ready = problems.size === 0 && projections.every(({ generation }) => generation !== null);
+    const lesser = this.projections.flatMap((each, at) => lesserProblemsOf(context, each, projections[at]));
+    for (const problem of [...lesser, ...listOf(this.activities.problem)]) problems.add(problem);
+    const unused = entriesIn(view).flatMap((entry) => unusedGenerations(view, entry, this.projections));
+    return {
+      ok: problems.size === 0,
+      ready,
+      problems: [...problems].map(withoutCredentials),
+      store: this.store.description,
+      log: log.description,
+      head: context.head,
+      workers: view.alive.filter(({ role }) => role !== 'none').map(({ id }) => id),
+      projections,
+      unused: unused.map((generation) => ({
+        projection: generation.projection,
+        generation: generation.number,
+        lastUsed: new Date(generation.usedAt).toISOString(),
+        tables: namesOf(this.catalog.tablesOf(generation).all),
+      })),
+    };
+  }
+
+  private async statusOf(context: Context, projection: Projection): Promise<ProjectionStatus> {
+    const { view, head, probe } = context;
+    const entry = entryIn(view, projection.name);
+    const generation = entry && generationFor(entry, projection);
+    const building = entry && ownGeneration(entry, projection, 'building');
+    const tables = generation && this.catalog.tablesOf(generation);
+    const checkpoints = generation ? partitionsOf(generation).flatMap((each) => checkpointIn(view, each) ?? []) : [];
+    const slowest = earliestOf(checkpoints);
+    let failure: Failure | null | undefined =
+      checkpoints.find(({ halted }) => halted)?.halted ?? (entry && failureOf(entry, projection));
+    // With no worker running, nothing else would notice that the log was replaced.
+    if (!failure && slowest && head && (await probe?.('log', this.log.contains(slowest))) === false) {
+      failure = toFailure(logMismatch(projection.name, slowest));
+    }
+    const isLagKnown = probe && slowest && head && failure?.code !== 'log-mismatch';
+    const lag = isLagKnown ? await this.lagOf(slowest.position, head, probe) : { events: null, seconds: null };
+
+    const stateOf = (): ProjectionStatus['state'] => {
+      if (!probe) return 'unknown';
+      if (failure) return 'halted';
+      if (entry?.paused) return 'paused';
+      if (!slowest) return building ? 'building' : 'not-built';
+      if (head === null) return 'unknown';
+      if (slowest.position >= head) return 'live';
+      const stillMs = Math.min((lag.seconds ?? 0) * 1_000, Math.abs(Date.now() - slowest.movedAt));
+      return stillMs > STALL_MS ? 'stalled' : 'catching-up';
+    };
+    const indexes = tables?.derived.map(({ derived, reader }) => [derived.name, reader.table.name] as const) ?? [];
+    return {
+      name: projection.name,
+      state: stateOf(),
+      generation: generation?.number ?? null,
+      position: slowest?.position ?? null,
+      eventsPassed: (slowest && this.log.distance(START, slowest.position)) ?? null,
+      lag,
+      partitions: checkpoints.map(({ position, owner }) => ({ position, owner })),
+      parked: !probe ? null : tables ? await probe('store', tables.parking.count()) : 0,
+      failure: failure ? shown(failure) : null,
+      rebuild: progressOf(view, building) ?? null,
+      tables: tables ? { rows: tables.rows.table.name, indexes: Object.fromEntries(indexes) } : null,
+    };
+  }
+
+  private async lagOf(position: Position, head: Position, probe: Probe): Promise<ProjectionStatus['lag']> {
+    if (position >= head) return { events: 0, seconds: 0 };
+    const ageOfNext = async (): Promise<number> => {
+      for await (const [next] of this.log.read(position, head))
+        if (next) return Math.abs(Date.now() - next.recordedAt) / 1_000;
+      return 0;
+    };
+    return { events: this.log.distance(position, head) ?? null, seconds: await probe('log', ageOfNext()) };
+  }
+}
+
+/** These need an operator, but taking every server out of service for them would do more harm. */
+function lesserProblemsOf({ view, head }: Context, projection: Projection, status?: ProjectionStatus): string[] {
+  const { handlerCheck, repairFailure } = generationIn(view, projection) ?? {};
+  const isUnbuilt = status?.state === 'not-built' && head !== START && buildersOf(view, projection).length === 0;
+  const problems = [
+    status?.parked && ` has ${counted(status.parked, 'parked event')}`,
+    handlerCheck?.problem && `: ${handlerCheck.problem}`,
+    repairFailure && `: its periodic repair failed: ${repairFailure}`,
+    isUnbuilt && ' is not built, and no worker runs it',
+  ];
+  return problems.flatMap((problem) => (problem ? `Projection "${projection.name}"${problem}` : []));
+}
+
+function shown({ code, message, stream, position }: Failure): Failure {
+  return { code, message: withoutCredentials(message), ...(stream !== undefined && { stream, position }) };
+}

@@ -1,0 +1,59 @@
+import { z } from 'zod';
+import { buildProgressSchema } from '../cluster/member.js';
+import { ERROR_CODES } from '../errors.js';
+
+export const STATES = [
+  'not-built',
+  'building',
+  'catching-up',
+  'live',
+  'paused',
+  'stalled',
+  'halted',
+  'unknown',
+] as const;
+
+const texts = z.array(z.string()).readonly();
+
+export const projectionStatusSchema = z.object({
+  name: z.string(),
+  state: z.enum(STATES),
+  generation: z.int().nullable().describe('The generation that answers queries'),
+  position: z.string().nullable().describe('Every partition has come at least this far'),
+  eventsPassed: z.int().nullable().describe('How many events lie before that position, where the log can count them'),
+  lag: z.object({
+    events: z.int().nullable().describe('Where the log can count them'),
+    seconds: z.number().nullable().describe('The age of the oldest event that is waiting'),
+  }),
+  partitions: z.array(z.object({ position: z.string(), owner: z.string().nullable() })).readonly(),
+  parked: z.int().nullable().describe('Null while the store is out of reach'),
+  failure: z
+    .object({ code: z.enum(ERROR_CODES), message: z.string(), stream: z.string(), position: z.string() })
+    .partial({ stream: true, position: true })
+    .nullable(),
+  rebuild: buildProgressSchema.nullable(),
+  tables: z.object({ rows: z.string(), indexes: z.record(z.string(), z.string()) }).nullable(),
+});
+
+const unusedGenerationSchema = z.object({
+  projection: z.string(),
+  generation: z.int(),
+  lastUsed: z.string().describe('To the hour, as ISO text'),
+  tables: texts,
+});
+
+export const statusSchema = z.object({
+  ok: z.boolean().describe('There are no problems'),
+  ready: z.boolean().describe('Every projection is built, and no problem keeps the app from serving'),
+  problems: texts,
+  store: z.string(),
+  log: z.string(),
+  head: z.string().nullable().describe("The log's last event. Null while the log is out of reach"),
+  workers: texts.describe('The processes that run workers'),
+  projections: z.array(projectionStatusSchema).readonly(),
+  unused: z.array(unusedGenerationSchema).readonly().describe('Tables that nothing uses, which drop removes'),
+});
+
+export type ProjectionStatus = z.infer<typeof projectionStatusSchema>;
+export type UnusedGeneration = z.infer<typeof unusedGenerationSchema>;
+export type Status = z.infer<typeof statusSchema>;

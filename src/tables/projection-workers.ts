@@ -1,0 +1,68 @@
+import { allFinished } from '../async/all-finished.js';
+import type { Member, View } from '../cluster/member.js';
+import type { Duty, Task } from '../cluster/supervisor.js';
+import type { Checkpoint, Partition } from '../consumers/checkpoints.js';
+import type { Progress } from '../consumers/progress.js';
+import type { Work, Workers } from '../consumers/workers.js';
+import type { Position } from '../log/position.js';
+import type { Projection } from '../projections/define-projection.js';
+import { entriesIn, entryIn, generationIn } from './catalog.js';
+import { generationFor, partitionsOf, type Generation } from './generation.js';
+import type { ParkedRows } from './parked-rows.js';
+import type { Projectors } from './projectors.js';
+
+/** Hands projections to the workers, a partition at a time. */
+export class ProjectionWorkers implements Duty {
+  constructor(
+    private readonly projections: readonly Projection[],
+    private readonly workers: Workers,
+    private readonly projectors: Projectors,
+    private readonly parkedRows: ParkedRows,
+  ) {}
+
+  tasksFor(view: View): Task[] {
+    const turns = entriesIn(view).map(({ name }) => name);
+    const works = this.projections.flatMap((each) => this.worksOf(view, each, turns.indexOf(each.name)));
+    return this.workers.tasksFor(view, works);
+  }
+
+  /** The generations whose first partition is assigned to this process, which is thus the one to check them. */
+  ledHere(view: View): [Projection, Generation][] {
+    const turns = entriesIn(view).map(({ name }) => name);
+    return this.projections.flatMap((projection): [Projection, Generation][] => {
+      const [first] = this.worksOf(view, projection, turns.indexOf(projection.name));
+      const generation = first && this.workers.isAssignedHere(view, first) && generationIn(view, projection);
+      return generation ? [[projection, generation]] : [];
+    });
+  }
+
+  /** Projects a generation that no worker knows of yet, each partition through its own position. */
+  async catchUp(
+    projection: Projection,
+    generation: Generation,
+    through: (partition: number) => Position,
+    signal: AbortSignal,
+  ): Promise<void> {
+    const open = (checkpoint: Checkpoint): Promise<Progress> =>
+      this.projectors.open(projection, generation, checkpoint);
+    const run = (partition: Partition): Promise<void> =>
+      this.workers.catchUp({ partition, open, signal }, through(partition.index));
+    await allFinished(partitionsOf(generation).map(run));
+    signal.throwIfAborted();
+  }
+
+  private worksOf(view: View, projection: Projection, turn: number): Work[] {
+    const entry = entryIn(view, projection.name);
+    const generation = entry && generationFor(entry, projection);
+    if (!generation || entry.paused) return [];
+    const fits = ({ projections }: Member): boolean =>
+      projections.some((each) => each.name === entry.name && generationFor(entry, each) === generation);
+    const open: Work['open'] = async (checkpoint, signal) => {
+      const progress = await this.projectors.open(projection, generation, checkpoint);
+      await this.parkedRows.unparkWhatNowFolds(progress, signal);
+      return progress;
+    };
+    const work = { code: projection.digest(), isInline: projection.inline, fits, turn, open };
+    return partitionsOf(generation).map((partition) => ({ ...work, partition }));
+  }
+}

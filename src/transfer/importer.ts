@@ -1,0 +1,109 @@
+import pMap from 'p-map';
+import type { Turns } from '../async/turns.js';
+import { importKey } from '../commands/idempotency.js';
+import type { Duplicate, UniqueRules } from '../commands/unique-rules.js';
+import type { Readers } from '../events/readers-of.js';
+import type { EventLog } from '../log/event-log.js';
+import type { Position } from '../log/position.js';
+import type { DiscardOf } from '../tables/discards.js';
+import type { ParkedRows } from '../tables/parked-rows.js';
+import { EventChecker, type CheckedEvent } from './event-checker.js';
+import { ImportWriter } from './import-writer.js';
+import type { PortableEvent } from './portable-event.js';
+
+/** A batch becomes one page of the built-in log, and replays make less garbage with small pages. */
+const BATCH_BYTES = 256 * 1024;
+const KEYS_AT_ONCE = 512;
+
+export interface ImportOptions {
+  /** Takes events that do not fit their schema, which will halt or park what reads them, and names that look misspelt. */
+  readonly unchecked?: boolean;
+  readonly signal?: AbortSignal;
+}
+
+export interface Imported {
+  /** The events that were appended. On EventStoreDB, two imports that run at once may both count an event. */
+  readonly count: number;
+  /** Those that their streams already had. */
+  readonly skipped: number;
+  /** Wait for it, to see all of them. */
+  readonly position: Position;
+  readonly duplicates: readonly Duplicate[];
+  /** The first hundred streams, if any, with events that their aggregate cannot read. It claims those keys once it can. */
+  readonly unclaimed?: readonly string[];
+  /** How many events, if any, had each type that nothing in the app reads. */
+  readonly unknownTypes?: Readonly<Record<string, number>>;
+}
+
+type Events = Iterable<PortableEvent> | AsyncIterable<PortableEvent>;
+
+/** Appends events that already exist, in their order, without deciding anything. */
+export class Importer {
+  constructor(
+    private readonly readers: Readers,
+    private readonly log: EventLog,
+    private readonly turns: Turns,
+    private readonly rules: UniqueRules,
+    private readonly parkedRows: ParkedRows,
+  ) {}
+
+  async import(events: Events, { unchecked, signal }: ImportOptions): Promise<Imported> {
+    const { log } = this;
+    const checker = new EventChecker(this.readers, unchecked);
+    // First, so that what the scan finds from here on is this import's doing.
+    await this.rules.catchUp();
+    const writer = new ImportWriter(log, this.turns, (await log.head()).position);
+    let number = 0;
+    const { duplicates, unreadable } = await this.rules.collect(async () => {
+      // One batch is checked while the one before it is written.
+      let writing: Promise<void> = Promise.resolve();
+      let [batch, bytes]: [CheckedEvent[], number] = [[], 0];
+      try {
+        for await (const given of events) {
+          const checked = checker.check(`Event ${++number}`, given);
+          batch.push(checked);
+          if ((bytes += checked.bytes) < BATCH_BYTES) continue;
+          await writing;
+          (writing = this.write(writer, batch, signal)).catch(() => undefined);
+          [batch, bytes] = [[], 0];
+        }
+      } finally {
+        await writing;
+      }
+      await this.write(writer, batch, signal);
+    });
+    const skipped = number - writer.count;
+    return {
+      count: writer.count,
+      skipped,
+      // Another import may have appended the skipped events after ours.
+      position: skipped > 0 ? (await log.head()).position : writer.position,
+      duplicates,
+      ...(unreadable.length > 0 && { unclaimed: unreadable }),
+      ...(checker.unknownTypes.size > 0 && { unknownTypes: Object.fromEntries(checker.unknownTypes) }),
+    };
+  }
+
+  /** Discards and keys go first, or a worker or a retry could meet the event without them. */
+  private async write(writer: ImportWriter, batch: readonly CheckedEvent[], signal?: AbortSignal): Promise<void> {
+    signal?.throwIfAborted();
+    const discards = batch.flatMap(
+      ({ stream, event: { id, recordedAt }, discards }) =>
+        discards?.map((discard): DiscardOf => [discard, { stream, id, recordedAt }]) ?? [],
+    );
+    if (discards.length > 0) await this.parkedRows.importDiscards(discards, signal);
+    await this.importKeys(batch, undefined);
+    await writer.write(batch);
+    await this.importKeys(batch, writer.position);
+    await this.rules.catchUp();
+  }
+
+  /** Those of commands with events or, given the position that their result is to name, those of commands without. */
+  private async importKeys(batch: readonly CheckedEvent[], position: Position | undefined): Promise<void> {
+    const keyed = batch.flatMap(({ stream, keys }) => keys?.map((key) => ({ stream, key })) ?? []);
+    const due = keyed.filter(({ key }) => (key.stream === undefined) === (position === undefined));
+    await pMap(due, ({ stream, key }) => importKey(this.log, key, stream, position), {
+      concurrency: KEYS_AT_ONCE,
+    });
+  }
+}

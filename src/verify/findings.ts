@@ -1,0 +1,62 @@
+import { setTimeout } from 'node:timers/promises';
+import { z } from 'zod';
+import { duplicateSchema } from '../commands/unique-rules.js';
+
+const DIFFERENCES_LISTED = 100;
+
+const differenceSchema = z.object({
+  kind: z.enum(['missing', 'extra', 'different']),
+  index: z.string().nullable().describe('The index that the entry is in. Null for a row'),
+  id: z.string(),
+  key: z.string().describe("The stored key: MongoDB's _id"),
+});
+
+export const verifyReportSchema = z.object({
+  projection: z.string(),
+  ok: z.boolean().describe('No difference and no duplicate was found. After a repair, verify again'),
+  ...{ rows: z.int(), entries: z.int(), missing: z.int(), extra: z.int(), different: z.int(), repaired: z.int() },
+  differences: z.array(differenceSchema).readonly().describe('The first hundred'),
+  duplicates: z.array(duplicateSchema).readonly().describe('Only commands can mend these'),
+});
+
+export type Difference = z.infer<typeof differenceSchema>;
+export type VerifyReport = z.infer<typeof verifyReportSchema>;
+
+/** One run of `verify`: how it goes about it, and what it has found so far. */
+export class Findings {
+  readonly counts = { rows: 0, entries: 0, missing: 0, extra: 0, different: 0, repaired: 0 };
+  readonly differences: Difference[] = [];
+  private restedAt = performance.now();
+
+  /** `rest` is how long to pause for each millisecond of work. */
+  constructor(
+    readonly repair: boolean,
+    readonly signal: AbortSignal,
+    private readonly rest: number,
+  ) {}
+
+  get total(): number {
+    return this.counts.missing + this.counts.extra + this.counts.different;
+  }
+
+  add(differences: readonly Difference[], repaired: number): void {
+    this.counts.repaired += repaired;
+    for (const difference of differences) {
+      this.counts[difference.kind]++;
+      if (this.differences.length < DIFFERENCES_LISTED) this.differences.push(difference);
+    }
+  }
+
+  /** Called between reads. */
+  async pace(): Promise<void> {
+    const { signal, rest } = this;
+    const pauseMs = (performance.now() - this.restedAt) * rest;
+    if (pauseMs > 0) await setTimeout(pauseMs, undefined, { signal }).catch(() => undefined);
+    signal.throwIfAborted();
+    this.restedAt = performance.now();
+  }
+}
+
+export function kindOfDifference(isExpected: boolean, isStored: boolean): Difference['kind'] {
+  return !isStored ? 'missing' : isExpected ? 'different' : 'extra';
+}

@@ -1,0 +1,82 @@
+import type { Rechecks } from '../async/recheck.js';
+import type { View } from '../cluster/member.js';
+import type { Duty, Task } from '../cluster/supervisor.js';
+import { checkpointIn } from '../consumers/checkpoints.js';
+import { isLasting, toFailure } from '../consumers/failure.js';
+import { hasCode } from '../errors.js';
+import type { EventLog } from '../log/event-log.js';
+import type { Projection } from '../projections/define-projection.js';
+import type { Catalog } from '../tables/catalog.js';
+import { partitionsOf, type Generation } from '../tables/generation.js';
+import type { ProjectionWorkers } from '../tables/projection-workers.js';
+import { counted } from '../text/wording.js';
+import { Findings } from './findings.js';
+import type { RowCheck } from './row-check.js';
+import { BACKGROUND_REST } from './verifier.js';
+
+/** Code that keeps changing is checked no more than a tenth of the time. */
+const REST_PER_MS_OF_WORK = 10;
+
+/** Compares rows with a replay of the log once other code has had a hand in them, in case `version` was forgotten. */
+export class HandlerChecks implements Duty {
+  constructor(
+    private readonly rechecks: Rechecks,
+    private readonly log: EventLog,
+    private readonly catalog: Catalog,
+    private readonly workers: ProjectionWorkers,
+    private readonly rows: RowCheck,
+  ) {}
+
+  /** One at a time, as each reads the whole log. */
+  tasksFor(view: View): Task[] {
+    for (const [projection, generation] of this.workers.ledHere(view)) {
+      const writers = writersOf(view, projection, generation);
+      if (writers === undefined || !this.isDue(generation, writers)) continue;
+      const run = async (signal: AbortSignal): Promise<void> => {
+        const at = Date.now();
+        const problem = await this.problemOf(projection, generation, signal);
+        await this.catalog.change(generation, { handlerCheck: { writers, at, ms: Date.now() - at, problem } });
+      };
+      return [{ name: 'checking changed handlers', run }];
+    }
+    return [];
+  }
+
+  private isDue({ handlerCheck, since }: Generation, writers: string): boolean {
+    const last = handlerCheck ?? { writers: '', at: since, ms: 0 };
+    if (writers !== last.writers) return Math.abs(Date.now() - last.at) >= last.ms * REST_PER_MS_OF_WORK;
+    // Where a scavenge removes events, a replay may differ for good, and would raise the alarm after every restart.
+    return this.log.appendOnly === true && this.rechecks.isDue(last);
+  }
+
+  /** What it finds of a generation that a rebuild has replaced meanwhile is shown nowhere. */
+  private async problemOf(projection: Projection, generation: Generation, signal: AbortSignal): Promise<string | null> {
+    const findings = new Findings(false, signal, BACKGROUND_REST);
+    try {
+      await this.rows.run(projection, generation, findings);
+    } catch (error) {
+      if (hasCode(error, 'not-ready')) return null;
+      if (!isLasting(error)) throw error;
+      return `its code has changed with the same "version", and can no longer replay the log. ${toFailure(error).message}`;
+    }
+    if (findings.total === 0) return null;
+    const scavenged = this.log.appendOnly ? '' : '. If a scavenge removed events, "resume" accepts the rows';
+    return (
+      `${counted(findings.total, 'row is', 'rows are')} not what its handlers now make of the log. ` +
+      `If a handler has changed, raise "version". If not, run verify with repair${scavenged}`
+    );
+  }
+}
+
+/**
+ * Changes whenever other code has written to the generation, and is empty while only its builder's has.
+ * Nothing, while a worker with other code is left that could spoil the result.
+ */
+function writersOf(view: View, projection: Projection, generation: Generation): string | undefined {
+  const code = projection.digest();
+  const peers = view.alive.flatMap(({ role, projections }) => (role === 'worker' ? projections : []));
+  if (peers.some((peer) => peer.rowsFingerprint === projection.rowsFingerprint && peer.code !== code)) return undefined;
+  const checkpoints = partitionsOf(generation).map((partition) => checkpointIn(view, partition));
+  if (checkpoints.some((each) => !each || each.halted || (each.code !== code && !projection.inline))) return undefined;
+  return checkpoints.every((each) => each?.codeSince === 0) ? '' : checkpoints.map((each) => each?.codeSince).join();
+}

@@ -1,0 +1,56 @@
+import type { Activities } from '../activity.js';
+import type { Membership } from '../cluster/membership.js';
+import type { UniqueRules } from '../commands/unique-rules.js';
+import { replacedMeanwhile } from '../consumers/leases.js';
+import type { Projection } from '../projections/define-projection.js';
+import type { Catalog } from '../tables/catalog.js';
+import { withoutProblems } from '../tables/generation.js';
+import type { DerivedCheck } from './derived-check.js';
+import { Findings, type VerifyReport } from './findings.js';
+import type { RowCheck } from './row-check.js';
+
+/** Background checks rest this long for each millisecond of work. */
+export const BACKGROUND_REST = 4;
+
+export interface VerifyOptions {
+  readonly repair?: boolean;
+  /** `false` checks only indexes against rows, and reads no events. */
+  readonly replay?: boolean;
+  readonly signal?: AbortSignal;
+}
+
+export class Verifier {
+  constructor(
+    private readonly membership: Membership,
+    private readonly activities: Activities,
+    private readonly catalog: Catalog,
+    private readonly rows: RowCheck,
+    private readonly derived: DerivedCheck,
+    private readonly rules: UniqueRules,
+  ) {}
+
+  async verify(
+    projection: Projection,
+    options: VerifyOptions & { signal: AbortSignal },
+    rest = 0,
+  ): Promise<VerifyReport> {
+    const { repair = false, replay = true, signal } = options;
+    const { name, categories } = projection;
+    await this.membership.join();
+    const generation = await this.catalog.serving(projection);
+    const findings = new Findings(repair, signal, rest);
+    // Rows first, so that a repair derives entries from mended rows.
+    if (replay) await this.rows.run(projection, generation, findings);
+    await this.derived.run(generation, findings);
+    if (!(await this.catalog.stillHas(generation))) throw replacedMeanwhile(name);
+    const duplicates = replay ? await this.rules.rescan(categories, signal, repair) : [];
+
+    const { counts, differences, total } = findings;
+    if (counts.repaired > 0)
+      this.activities.report({ type: 'repaired', projection: name, differences: counts.repaired });
+    if (repair && total === counts.repaired) {
+      await this.catalog.update(name, (entry) => withoutProblems(entry, generation, replay));
+    }
+    return { projection: name, ok: total === 0 && duplicates.length === 0, ...counts, differences, duplicates };
+  }
+}
