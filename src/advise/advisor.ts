@@ -59,7 +59,7 @@ function layoutsFor(projection: Projection, { index, field }: AdviseOptions): In
     try {
       return [defineIndex(owner, 'candidate', { key: field }, projection.row).layout];
     } catch (cause) {
-      // The mistake is in the question, not in the app's definition.
+      // A bad candidate is the caller's input, so it must not be reported as a mistake in the app's setup.
       throw new IndexTableError('invalid-input', messageOf(cause), { cause });
     }
   }

@@ -13,7 +13,7 @@ export interface Tally {
   readonly start: string;
   readonly key: Entry['key'];
   count: number;
-  /** What is left of the count after making room for other keys. */
+  /** A lower bound of the count: the summary lowers every count when it needs room for another key. */
   credit: number;
 }
 

@@ -20,7 +20,7 @@ export async function timeScan(tables: GenerationTables, rows: number, signal: A
   return (performance.now() - startedAt) * Math.max(rows / Math.max(read, 1), 1);
 }
 
-/** The median of a few runs. An index that is not built is stood in for by the same two hops on the fact table. */
+/** The median of a few runs. For an index that is not built, it times a scan and a fetch on the fact table. */
 export async function timeLookup(
   tables: GenerationTables,
   layout: IndexLayout,

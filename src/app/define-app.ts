@@ -6,7 +6,7 @@ import { checkDistinct, checkOptions, namesOf, optionsOf } from '../schemas/chec
 import { isNearMiss } from '../text/near-miss.js';
 import { isRecord } from '../values/plain-data.js';
 
-/** A checked definition. Its type parameters serve `createApp` alone. */
+/** A checked definition. Its type parameters only carry types to `createApp`. */
 export interface AppDefinition<Commands = unknown, Services = unknown> {
   readonly aggregates: readonly Aggregate[];
   readonly projections: readonly Projection[];
@@ -44,7 +44,7 @@ export function defineApp<Aggregates extends Aggregate = never>(options: {
   return { aggregates, projections };
 }
 
-/** A category may name streams that no aggregate writes, but one that all but names a fitting aggregate is a slip. */
+/** A category may name streams that no aggregate writes, so only a near miss of an aggregate's name is refused. */
 function checkCategories({ name, categories, handlers }: Projection, aggregates: readonly Aggregate[]): void {
   const types = [...handlers.keys()];
   const isMeantBy = (category: string, aggregate: Aggregate): boolean =>

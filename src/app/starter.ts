@@ -50,7 +50,7 @@ export class Starter {
     const head = projects ? await log.head().catch(() => undefined) : undefined;
     supervisor.start(duties);
     if (projects) await membership.refresh();
-    // With nothing to replay that takes a moment, and then the very first command is projected like any other.
+    // On an empty log the first build is instant. Waiting for it lets inline projections see the first command.
     if (head?.position === START) await supervisor.untilDone(BUILDING);
   }
 }

@@ -5,7 +5,7 @@ export class Deadline {
 
   constructor(private readonly act: () => void) {}
 
-  /** With no time to spare, it acts before it returns. */
+  /** With 0 ms, it acts synchronously. */
   within(ms: number): void {
     if (ms === 0) return this.now();
     const dueAt = performance.now() + ms;

@@ -8,7 +8,7 @@ export function thisMoment(): Moment {
   return { wall: Date.now(), steady: performance.now() };
 }
 
-/** Never too little, whatever has happened to either clock. */
+/** The larger of the two clocks' readings, so that it is never too little. */
 export function msSince({ wall, steady }: Moment): number {
   return Math.max(Math.abs(Date.now() - wall), performance.now() - steady);
 }

@@ -30,7 +30,7 @@ export async function loadConfig(file: string): Promise<Config> {
   return { definition: indextable.defineApp(app), services: exported.services };
 }
 
-/** The config gets the copy of indextable that will run it. A project that has no Zod yet is lent ours. */
+/** The config gets the copy of indextable that will run it. A project without Zod gets indextable's. */
 async function importConfig(path: string): Promise<{ default?: unknown; services?: unknown }> {
   const lent = isInstalled('zod', path) ? {} : { zod: await import('zod') };
   return createJiti(path, { virtualModules: { indextable, ...lent }, tsconfigPaths: true }).import(path);

@@ -7,7 +7,7 @@ import { defineProgram, type Chosen } from './program.js';
 /** Runs one command line. It never throws: a failure is printed, and told by the exit code. */
 export async function run(argv: readonly string[], io: Io): Promise<ExitCode> {
   let terminal = new Terminal(io, false);
-  // The callback of the write that failed tells of it.
+  // A failed write is reported through its own callback.
   for (const stream of [io.stdout, io.stderr]) stream.on('error', () => undefined);
   try {
     let chosen = await parse(argv, io);

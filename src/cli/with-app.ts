@@ -12,7 +12,7 @@ export interface Opening extends Pick<AppOptions, 'workers' | 'create'> {
   readonly config?: Config;
 }
 
-/** Opens the app for the length of one command. Unless told otherwise, it creates no store and takes no work from the workers. */
+/** Opens the app for the length of one command. By default it creates no store and runs no workers. */
 export async function withApp<Result>(
   terminal: Terminal,
   options: CommonOptions,

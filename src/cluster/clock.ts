@@ -14,7 +14,7 @@ export class Clock {
   private checkedAt = -Infinity;
   private lastBeatAt: number | undefined;
   private doubtUntil = 0;
-  /** By process: its last beat that we saw, and by our own steady clock when that was made and when we last looked. */
+  /** By process: its last heartbeat that we saw. The times are by this process's monotonic clock. */
   private readonly heard = new LRUCache<string, { beatAt: number; madeAt: number; lookedAt: number }>({ max: 10_000 });
 
   constructor(private readonly store: Store) {}
@@ -43,7 +43,7 @@ export class Clock {
     return this.silenceOf(member) < LEASE_MS || this.wasSilent() || performance.now() < this.doubtUntil;
   }
 
-  /** Someone may set the store's clock, so a beat's time is kept between the scan that showed it and the one before. */
+  /** The store's clock can jump, so a heartbeat is dated between the scan that showed it and the scan before. */
   silenceOf({ id, beatAt }: Member): number {
     const [last, now] = [this.heard.get(id), performance.now()];
     const claimed = now - Math.max(this.now() - beatAt, 0);

@@ -62,7 +62,7 @@ export class Membership {
     this.news = { ...this.news, ...news };
   }
 
-  /** Beats now, and has the others read it. */
+  /** Writes a heartbeat now, and has the other processes read it. */
   async announce(): Promise<void> {
     await this.beat();
     await this.nudge();
@@ -98,7 +98,7 @@ export class Membership {
     const { troubles } = this;
     await this.announce();
     await this.refresh();
-    // A process on its own rests every other tick: nobody waits for its leases, and a newcomer nudges it.
+    // A lone process skips every other heartbeat: nobody waits for its leases, and one that joins wakes it.
     const hasCompany = (): boolean => this.view.alive.length + this.view.silent.length > 1;
     const ticks = interval(BEAT_MS).pipe(filter((tick) => tick % 2 === 0 || hasCompany()));
     const repeated = merge(

@@ -15,7 +15,7 @@ export class Troubles {
     return this.messages.has(task);
   }
 
-  note(task: string, error: unknown): void {
+  add(task: string, error: unknown): void {
     if (hasCode(error, 'closed')) return;
     this.messages.set(task, messageOf(error));
     this.activities.report({ type: 'trouble', task, message: messageOf(error) });
@@ -28,7 +28,7 @@ export class Troubles {
   attempt(task: string, work: () => Promise<unknown>): Promise<void> {
     return work().then(
       () => this.clear(task),
-      (error: unknown) => this.note(task, error),
+      (error: unknown) => this.add(task, error),
     );
   }
 }

@@ -135,7 +135,7 @@ export class Claims {
     return this.states.loadReadable(aggregate, owner.stream);
   }
 
-  /** Doubt about such an append is no doubt about the command that it was made for. */
+  /** For an append that a command only waits for. Whatever became of it, the command itself has written nothing. */
   private appendOnTheSide(append: StreamAppend): ReturnType<EventLog['append']> {
     return this.log.append([append]).catch((cause: unknown) => {
       throw hasCode(cause, 'outcome-unknown') ? new IndexTableError('unavailable', cause.message, { cause }) : cause;

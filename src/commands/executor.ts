@@ -83,7 +83,7 @@ export class Executor {
     if (result) return { appends, result };
     const gained = keysGained(aggregate, loaded.state, next.state);
     if (gained.length > 0) {
-      // Side by side, as a claim that the scan adds meanwhile makes ours conflict.
+      // Safe in parallel: if the scan claims one of these keys meanwhile, our append conflicts.
       const [claims] = await Promise.all([this.claim(execution, gained, loaded), this.rules.catchUp(aggregate)]);
       if (claims === 'stale') return claims;
       appends.push(...claims);

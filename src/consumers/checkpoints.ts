@@ -20,7 +20,7 @@ export interface Partition {
   readonly index: number;
   /** Names it together with the other partitions of its generation, such as `users.g3`. */
   readonly group: string;
-  /** Its checkpoint's, in the control table. */
+  /** The key of its checkpoint in the control table. */
   readonly key: string;
 }
 
@@ -82,11 +82,11 @@ function keyOf({ projection, generation, partition }: Checkpoint): string {
 }
 
 export class Checkpoints {
-  /** Emits when one may have moved, in this process or another. */
+  /** Emits when a checkpoint may have moved, in this process or another. */
   readonly changes: Observable<unknown>;
   private readonly written = new Subject<void>();
   private readonly waits = new Subject<{ readonly key: string; readonly position: Position }>();
-  /** Emits when something in this process waits for one to reach a position. */
+  /** Emits when something in this process waits for a checkpoint to reach a position. */
   readonly awaited = this.waits.asObservable();
   private readonly reader: TableReader<Checkpoint>;
   private readonly known = new LRUCache<string, Checkpoint>({ max: 8_192 });
@@ -115,7 +115,7 @@ export class Checkpoints {
     return checkpoint && this.see(checkpoint);
   }
 
-  /** Those that exist. */
+  /** Leaves out the checkpoints that do not exist. */
   async readAll(partitions: readonly Partition[]): Promise<Checkpoint[]> {
     return (await Promise.all(partitions.map((partition) => this.read(partition)))).flatMap((each) => each ?? []);
   }

@@ -36,7 +36,7 @@ export class Feed {
     }).pipe(shareReplay({ bufferSize: 1, refCount: true }));
   }
 
-  /** Every event after a position, until the signal aborts or the log fails. An empty delivery says that it has caught up. */
+  /** Every event after a position, until the signal aborts or the log fails. A delivery is empty once it has caught up. */
   async *after(start: Position, signal: AbortSignal): AsyncGenerator<Delivery> {
     const latest: { window?: Window; error?: Error } = {};
     const updates = this.windows.pipe(

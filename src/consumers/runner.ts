@@ -64,7 +64,7 @@ export class Runner {
     });
     const isPassing = (error: unknown): boolean => !isLasting(error) && !hasCode(error, 'closed');
     const onFailedAttempt = ({ error }: { error: Error }): void => {
-      if (isPassing(error) && !signal.aborted && !(error instanceof Overtaken)) this.troubles.note(this.task, error);
+      if (isPassing(error) && !signal.aborted && !(error instanceof Overtaken)) this.troubles.add(this.task, error);
     };
     // Pauses grow only while failures follow each other: after a spell of good health, the backoff starts anew.
     const shouldRetry = ({ error }: { error: Error }): boolean => isPassing(error) && !this.hasRecovered;

@@ -45,7 +45,7 @@ export function handlersOf<Context>(
 }
 
 /**
- * Outside strict mode, writing to a frozen object is silently ignored. So a handler gets a copy to spoil: in its first
+ * Outside strict mode, writing to a frozen object is silently ignored. So a handler is checked on a copy: in its first
  * calls, in all of them if its source assigns to a field of its first parameter, and whenever it seems to change no row.
  */
 function checked<Context>(kind: string, handle: Unchecked<Context>, source: string): Handler<Context> {

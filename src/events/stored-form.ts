@@ -8,7 +8,7 @@ import { edited, editsBetween, nameOfPath, valueAt, type Edit } from '../values/
 // The log holds a schema's input, and every reader runs the schema on it again. So what the schema makes up must be
 // written into that input, or each reading would differ.
 
-/** No schema takes it, so one that gives the same with this in a field has not read that field. */
+/** A value that no schema accepts. If a schema gives the same output with this in a field, it ignores that field. */
 const JUNK = Symbol('junk');
 
 /** What a command stores: its data with defaults filled in, and without the fields that the schema drops. */

@@ -14,7 +14,7 @@ import type { RowState } from './row-state.js';
 /** A projection's two pure steps: which rows an event is for, and what it makes of each. */
 export class Fold {
   private readonly prefixes: readonly string[];
-  /** Events of one commit share it. A row that keeps it gets a copy. */
+  /** One `Date` serves all events of a commit. That is safe, as a row that stores it is copied. */
   private time = new Date(0);
 
   constructor(

@@ -144,7 +144,7 @@ export class GenerationPicker {
   }
 }
 
-/** Those that could hold the answer. */
+/** The partitions that could hold the answer. */
 function partitionsFor(generation: Generation, { id }: Need): Partition[] {
   if (id === undefined) return partitionsOf(generation);
   return [partitionOf(generation.projection, generation.number, bucketOf(id, generation.partitions))];

@@ -48,7 +48,7 @@ export class Builds implements Duty {
     private readonly retention: Retention,
   ) {}
 
-  /** Others take a live process's build to be going on, so even one that is no worker clears its own away. */
+  /** Every role has this duty: while a process lives, no other will clear away a build that it abandoned. */
   tasksFor(view: View): Task[] {
     const generations = entriesIn(view).flatMap((entry) => entry.generations);
     if (!this.troubles.has(CLEARING) && !generations.some((each) => this.isAbandoned(view, each))) return [];

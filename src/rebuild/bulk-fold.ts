@@ -136,7 +136,7 @@ export class BulkFold {
       this.side.clear();
       await store.load(tables.side, items);
     }
-    // Another fold may hold the whole budget. A small share of our own keeps the buckets from splitting without end.
+    // Another projection's fold may hold all the memory. Without a share of its own, this one would spill for ever.
     const share = memory.budget / 16;
     if (memory.used > memory.budget && this.bytes > share && !this.spill) {
       await store.createTables([tables.spill]);

@@ -147,7 +147,7 @@ export class StatusReader {
   }
 }
 
-/** These need an operator, but taking every server out of service for them would do more harm. */
+/** Problems that leave the process `ready`: they need an operator, but not every server out of service. */
 function lesserProblemsOf({ view, head }: Context, projection: Projection, status?: ProjectionStatus): string[] {
   const { handlerCheck, repairFailure } = generationIn(view, projection) ?? {};
   const isUnbuilt = status?.state === 'not-built' && head !== START && buildersOf(view, projection).length === 0;

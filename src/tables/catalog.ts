@@ -67,7 +67,7 @@ export class Catalog {
     return this.cache.get(name);
   }
 
-  /** An entry that a query may start on, with no round trip. */
+  /** The cached entry, if it is fresh enough for a query to rely on. */
   recent(name: string): CatalogEntry | undefined {
     const cached = this.cache.get(name);
     const age = cached ? msSince(cached.at) : Infinity;

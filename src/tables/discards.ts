@@ -31,7 +31,7 @@ export class Discards {
     }
   }
 
-  /** Those of one projection, or of all. */
+  /** The discards of one projection, or of all. */
   static async load(store: Store, projection?: string): Promise<Discards> {
     return new Discards(await new TableReader<StoredDiscard>(store, DISCARDS).all(rangeOf(projection)));
   }

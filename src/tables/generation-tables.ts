@@ -63,7 +63,7 @@ export class GenerationTables {
     return this.indexes.get(name);
   }
 
-  /** Those of one partition, or of all. */
+  /** The samples of one partition, or of all. */
   async samples(...partition: [number] | []): Promise<Sample[]> {
     return (await this.sampleReader.all(under('witness', ...partition))).map(({ value }) => value);
   }

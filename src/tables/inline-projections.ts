@@ -68,7 +68,7 @@ export class InlineProjections implements InlineWriter {
     this.staged.clear();
   }
 
-  /** Skipping a generation that is held or was just replaced would let any command through, so it waits and looks again. */
+  /** During a repair or a switch it waits: appending without the projection would pass commands that it refuses. */
   private async servingAt(after: Position, projection: Projection): Promise<[Generation, Checkpoint[]] | undefined> {
     const checkpointOf = async (partition: Partition): Promise<Checkpoint | undefined> => {
       const known = this.opened.get(partition.key)?.checkpoint;

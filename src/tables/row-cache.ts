@@ -7,7 +7,7 @@ const FETCH = { least: 16, first: 64, most: 8_192, bytes: 4 * 1024 * 1024 };
 
 /** A partition's committed rows, of which the recently used stay in memory. */
 export class RowCache {
-  /** For how many events to fetch rows at a time. It is a guess from the last fetch, which spares wasted reads. */
+  /** For how many events to fetch rows at a time. It follows the last fetch, so that few rows are read in vain. */
   eventsPerFetch = FETCH.first;
   private readonly states: LRUCache<string, RowState>;
 

@@ -5,7 +5,7 @@ export function bareName(name: string): string {
   return name.toLowerCase().replace(/[^\p{L}\p{N}]/gu, '');
 }
 
-/** Whether one name looks like a slip for the other. Names that differ in a number, as versions do, are meant to. */
+/** Whether one name looks like a typo of the other. Names that differ in a number, such as versions, do not. */
 export function isNearMiss(name: string, other: string, mostSlips: number): boolean {
   const [one, two] = [bareName(name), bareName(other)];
   if (name === other || one.replace(/\D/g, '') !== two.replace(/\D/g, '')) return false;

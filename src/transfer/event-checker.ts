@@ -30,7 +30,7 @@ const BYTES_PER_EXTRA = 200;
 
 /** Checks events from outside against the definitions that will read them. */
 export class EventChecker {
-  /** How many events had each type that nothing which reads their stream knows. Past a hundred types, `…` has the rest. */
+  /** Counts by type the events that no reader of their stream knows. Past a hundred types, `…` has the rest. */
   readonly unknownTypes = new Map<string, number>();
   private readonly lookAlikes: LRUCache<string, string[]>;
 

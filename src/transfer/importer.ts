@@ -11,7 +11,7 @@ import { EventChecker, type CheckedEvent } from './event-checker.js';
 import { ImportWriter } from './import-writer.js';
 import type { PortableEvent } from './portable-event.js';
 
-/** A batch becomes one page of the built-in log, and replays make less garbage with small pages. */
+/** A batch becomes one page of the built-in log, and replays need less memory with small pages. */
 const BATCH_BYTES = 256 * 1024;
 const KEYS_AT_ONCE = 512;
 
@@ -24,9 +24,9 @@ export interface ImportOptions {
 export interface Imported {
   /** The events that were appended. On EventStoreDB, two imports that run at once may both count an event. */
   readonly count: number;
-  /** Those that their streams already had. */
+  /** The events that their streams already had. */
   readonly skipped: number;
-  /** Wait for it, to see all of them. */
+  /** Give it to a query as `waitFor`, to see every imported event. */
   readonly position: Position;
   readonly duplicates: readonly Duplicate[];
   /** The first hundred streams, if any, with events that their aggregate cannot read. It claims those keys once it can. */
@@ -98,7 +98,7 @@ export class Importer {
     await this.rules.catchUp();
   }
 
-  /** Those of commands with events or, given the position that their result is to name, those of commands without. */
+  /** Records the idempotency keys of commands that appended events or, given a position, of those that did not. */
   private async importKeys(batch: readonly CheckedEvent[], position: Position | undefined): Promise<void> {
     const keyed = batch.flatMap(({ stream, keys }) => keys?.map((key) => ({ stream, key })) ?? []);
     const due = keyed.filter(({ key }) => (key.stream === undefined) === (position === undefined));

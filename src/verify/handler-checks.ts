@@ -17,7 +17,7 @@ import { BACKGROUND_REST } from './verifier.js';
 /** Code that keeps changing is checked no more than a tenth of the time. */
 const REST_PER_MS_OF_WORK = 10;
 
-/** Compares rows with a replay of the log once other code has had a hand in them, in case `version` was forgotten. */
+/** Compares rows with a replay of the log once other code has written to them, in case `version` was forgotten. */
 export class HandlerChecks implements Duty {
   constructor(
     private readonly rechecks: Rechecks,
@@ -49,7 +49,7 @@ export class HandlerChecks implements Duty {
     return this.log.appendOnly === true && this.rechecks.isDue(last);
   }
 
-  /** What it finds of a generation that a rebuild has replaced meanwhile is shown nowhere. */
+  /** The problem to show in the status, or `null` if the rows are right or a rebuild has replaced them. */
   private async problemOf(projection: Projection, generation: Generation, signal: AbortSignal): Promise<string | null> {
     const findings = new Findings(false, signal, BACKGROUND_REST);
     try {
@@ -70,7 +70,7 @@ export class HandlerChecks implements Duty {
 
 /**
  * Changes whenever other code has written to the generation, and is empty while only its builder's has.
- * Nothing, while a worker with other code is left that could spoil the result.
+ * Nothing, while a worker with other code still runs and could write again.
  */
 function writersOf(view: View, projection: Projection, generation: Generation): string | undefined {
   const code = projection.digest();

@@ -42,7 +42,7 @@ export class RowCheck {
         prepare: (reached) => this.workers.catchUp(projection, scratch, (at) => reached[at]?.position ?? START, signal),
         compare: async (places) => {
           const compared = await compare(live, replayed, places);
-          // Tables that were dropped read as empty, which would condemn every row.
+          // A dropped table reads as empty, and a repair would then delete every row.
           if (!(await this.catalog.stillHas(scratch))) throw cancelled(projection.name);
           return compared;
         },

@@ -14,7 +14,7 @@ export class InputFile {
 
   private constructor(
     private readonly file: FileHandle,
-    /** Where there is one, the file is its spool. */
+    /** A pipe, which is copied to a temporary file as it is read. */
     private readonly pipe?: AsyncIterable<Buffer>,
   ) {}
 
@@ -36,7 +36,7 @@ export class InputFile {
     }
   }
 
-  /** Of what `read` gave. */
+  /** Of the bytes that `read` gave. */
   hash(): string {
     return this.digest.copy().digest('hex');
   }

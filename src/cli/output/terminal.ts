@@ -2,10 +2,10 @@ import { withoutCredentials } from '../../errors.js';
 import type { Io } from '../io.js';
 import { jsonLine, printableLines } from './printable.js';
 
-/** Whoever read the output has had enough, as `head` does. */
+/** The reader of the output has closed the pipe, as `head` does. */
 export class OutputClosed extends Error {}
 
-/** Results go to stdout, and all else to stderr. Nothing passes that a terminal would take for an order. */
+/** Results go to stdout, and all else to stderr. Control characters are escaped. */
 export class Terminal {
   constructor(
     readonly io: Io,

@@ -9,7 +9,7 @@ const LOOK_MS = 1_000;
 /** Long enough for a dead worker's lease to run out, and for its work to be taken over. */
 const STALL_MS = 60_000;
 
-/** Asks once the app's one projection has caught up, however long that takes, unless it is not going to. */
+/** Runs a lookup once the app's projection has caught up, however long that takes. Throws if it is stuck. */
 export function whenCaughtUp<Answer>(
   terminal: Terminal,
   app: App,

@@ -13,7 +13,7 @@ export interface Context {
   readonly terminal: Terminal;
   readonly app: App;
   readonly signal: AbortSignal;
-  /** Makes the first read, which waits. */
+  /** Makes the first read, which waits for the projection. */
   readonly first: <Answer>(ask: (wait: WaitOptions) => Promise<Answer>) => Promise<Answer>;
 }
 

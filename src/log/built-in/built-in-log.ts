@@ -11,7 +11,7 @@ import { missingEvent, numberOf, PAGES, pagesStarting, parseEvents, type StoredP
 import { STREAMS, StreamTable } from './stream-table.js';
 import { Tail } from './tail.js';
 
-/** Only for when word of a change is lost. */
+/** Polling is the fallback for a change notification that was lost. */
 const POLL_MS = 3_000;
 const BATCH = { events: 1_000, bytes: 1024 * 1024 };
 /** Pages vary in size a thousandfold, so each read asks for as many as the last one suggests will fit. */

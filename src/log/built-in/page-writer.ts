@@ -25,7 +25,7 @@ interface Call {
 /** Group commit: the appends that arrive while one page is being written become the next. */
 export class PageWriter {
   inline: InlineWriter | undefined;
-  /** The number of the page that was last offered to the store. Win or lose, the tail gets a page of that number. */
+  /** The number of the page that this writer last tried to insert. If it lost, it reads the winner's page anyway. */
   offered = 0;
   private readonly queue: Call[] = [];
   private draining: Promise<void> | undefined;
@@ -79,7 +79,7 @@ export class PageWriter {
       await this.streams.keepUp();
       await this.tail.checkStillStored();
       for (let since = performance.now(), left = calls.size; !(await this.tryPage(calls)); left = calls.size) {
-        // A try that weeded out a failing call has made progress, and must not use up the others' time.
+        // A try that rejected one failing append has made progress, so the others get their full time again.
         if (calls.size < left) since = performance.now();
         if (performance.now() > since + DEADLINE_MS)
           throw new IndexTableError('unavailable', 'Other writers kept the log busy');
@@ -95,7 +95,7 @@ export class PageWriter {
   /** True once every call has its answer. */
   private async tryPage(calls: Set<Call>): Promise<boolean> {
     const appends = [...calls].flatMap((call) => call.appends);
-    // Taken first: if the log moves on during the lookups, this page's number is taken too, and it cannot land.
+    // Read before the revisions: if another writer appends meanwhile, it takes this number, and our page is refused.
     const { end, copiedThrough } = this.tail;
     const revisions = await this.streams.revisionsOf(new Set(appends.map(({ stream }) => stream)));
     const isAhead = ({ stream, expected }: StreamAppend): boolean =>
@@ -140,7 +140,7 @@ export class PageWriter {
     } catch (error) {
       if (!hasCode(error, 'outcome-unknown')) throw error;
       this.inline?.finish(false);
-      // The first try may yet land. Only a page under its key tells, so offer the same one until there is one.
+      // An insert whose reply was lost may yet be applied. So the same page is sent until some page is under its key.
       const resend = async (): Promise<boolean> => {
         if ((await this.store.commit({ guards: [insert] })) === 'committed') return true;
         const winner = await this.pages.get(insert.key);

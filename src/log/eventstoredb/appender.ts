@@ -10,7 +10,7 @@ const REMEMBERED_STREAMS = 100_000;
 
 export class Appender {
   readonly #connection: Connection;
-  /** Only guesses, which spare an import one round trip for most of its parts. */
+  /** Each stream's last known revision. A stale one costs a conflict; a right one spares an import a round trip. */
   readonly #revisions = new LRUCache<string, number>({ maxSize: REMEMBERED_STREAMS, sizeCalculation: () => 1 });
 
   constructor(connection: Connection) {

@@ -22,7 +22,7 @@ export class Inbox {
 
   constructor(delivery: Delivery) {
     this.#delivery = delivery;
-    // The client emits an error just once, and crashes the process if nobody listens: so from now on, and for good.
+    // An error event without a listener ends the process, so this one is never removed.
     this.#delivery.on('error', (error) => this.#finish({ error }));
     this.#delivery.on('end', () => this.#finish('ended'));
     this.#delivery.on('data', this.#receive);
@@ -73,7 +73,7 @@ export class Inbox {
       timer = setTimeout(resolve, patience);
     });
     clearTimeout(timer);
-    // Lets in the rest of what the socket already holds.
+    // Waits one turn, so that events which the socket already holds join this batch.
     await setImmediate();
   }
 }

@@ -3,10 +3,10 @@ import type { Change } from '../change-hints.js';
 import type { Database } from './environment.js';
 import { stampOf } from './table-list.js';
 
-/** Looks come quickly after a change, and ever more slowly while nothing happens. */
+/** Polls come quickly after a change, and ever more slowly while nothing happens. */
 const PAUSE = { shortestMs: 20, longestMs: 200, growth: 1.1 };
 
-/** LMDB cannot wake another process. The first look reports every table, as it has nothing to compare with. */
+/** LMDB cannot wake another process. The first poll reports every table, as it has nothing to compare with. */
 export function pollTables(database: Database, tables: readonly string[]): Observable<Change> {
   const stamps = new Map<string, string>();
   let pauseMs = 0;
