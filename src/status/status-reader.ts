@@ -19,7 +19,7 @@ import { failureOf, generationFor, ownGeneration, partitionsOf } from '../tables
 import { unusedGenerations } from '../tables/retention.js';
 import { counted } from '../text/wording.js';
 import { listOf } from '../values/plain-data.js';
-import type { ProjectionStatus, Status } from './status.js';
+import type { ProjectionStatus, Status, UnusedGeneration } from './status.js';
 
 const ANSWER_MS = 3_000;
 /** A projection with events waiting is stalled once it has not moved for this long. */
@@ -84,7 +84,7 @@ export class StatusReader {
       head: context.head,
       workers: view.alive.filter(({ role }) => role !== 'none').map(({ id }) => id),
       projections,
-      unused: unused.map((generation) => ({
+      unused: unused.map((generation): UnusedGeneration => ({
         projection: generation.projection,
         generation: generation.number,
         lastUsed: new Date(generation.usedAt).toISOString(),
