@@ -1,6 +1,8 @@
 import { loneCommands, manyCommands, visibility } from './goals/commands.js';
 import { httpLookups, loneLookups, manyLookups } from './goals/lookups.js';
 import { catchUp, largeRebuild, rebuild, rebuildFromEventStore, smallRebuild } from './goals/projecting.js';
+import { neighbours } from './scale/neighbours.js';
+import { manyProcesses } from './scale/processes.js';
 import type { Contest } from './support/trial.js';
 import { costs } from './width/costs.js';
 import { shapes } from './width/shapes.js';
@@ -18,6 +20,7 @@ export const groups: Record<string, Contest[]> = {
     visibility,
     rebuildFromEventStore,
   ],
+  scale: [...manyProcesses, ...neighbours],
   large: [largeRebuild],
   shapes,
   costs,

@@ -20,6 +20,7 @@ export { limits } from './limits.js';
 export type { Position } from './log/position.js';
 export type { Advice, AdviceFlag, AdviseOptions, IndexAdvice, KeyDistribution } from './advise/advice.js';
 export type { Difference, VerifyReport } from './verify/findings.js';
+export type { LogReport } from './verify/log-report.js';
 export type { ParkedEvent } from './consumers/parking.js';
 export type { ProjectionStatus, Status, UnusedGeneration } from './status/status.js';
 export type { Export, LeftOut } from './transfer/exporter.js';

@@ -44,6 +44,12 @@ function indextable(definition: AppDefinition): (store: string) => Promise<Handl
 const peer = (name: 'emmett' | 'evtstore') => async (url: string) =>
   (await import('../peers/command-handlers.js'))[name](url);
 
+export const handlers = {
+  indextable: indextable(defineApp({ aggregates: plainAggregates })),
+  evtstore: peer('evtstore'),
+  emmett: peer('emmett'),
+};
+
 /** Each caller sends a standard mix of its own, after a warm-up on other streams. */
 function commanding(open: (url: string) => Promise<Handler>, callers: number, each: number): Contender {
   return async (url) => {
@@ -69,10 +75,10 @@ function commanding(open: (url: string) => Promise<Handler>, callers: number, ea
 function commandContest(callers: number, each: number): Pick<Contest, 'unit' | 'ours' | 'rivals'> {
   return {
     unit: 'commands/s',
-    ours: commanding(indextable(defineApp({ aggregates: plainAggregates })), callers, each),
+    ours: commanding(handlers.indextable, callers, each),
     rivals: {
-      evtstore: commanding(peer('evtstore'), callers, each),
-      Emmett: commanding(peer('emmett'), callers, each),
+      evtstore: commanding(handlers.evtstore, callers, each),
+      Emmett: commanding(handlers.emmett, callers, each),
     },
   };
 }

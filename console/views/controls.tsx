@@ -33,9 +33,10 @@ export function Controls({ status: { name, state, rebuild } }: { status: Project
   );
 }
 
-function summaryOf({ ok, rows, entries, missing, extra, different, duplicates }: VerifyReport): string {
+function summaryOf({ ok, rows, entries, missing, extra, different, duplicates, log }: VerifyReport): string {
   const checked = `Checked ${counted(rows, 'row')} and ${counted(entries, 'entry', 'entries')}`;
   if (ok) return `${checked}: no differences.`;
+  if (log?.ok === false) return `The log has ${counted(log.found, 'fault')}. "indextable verify" has the details.`;
   const found = `${count(missing)} missing, ${count(extra)} extra, ${count(different)} different`;
   return `${checked}: ${found}, ${counted(duplicates.length, 'duplicate key')}. "indextable verify" has the details.`;
 }

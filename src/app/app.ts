@@ -34,6 +34,7 @@ import type { Imported, Importer, ImportOptions } from '../transfer/importer.js'
 import type { PortableEvent } from '../transfer/portable-event.js';
 import { listOf, type Frozen } from '../values/plain-data.js';
 import type { VerifyReport } from '../verify/findings.js';
+import type { LogReport } from '../verify/log-report.js';
 import type { Verifier, VerifyOptions } from '../verify/verifier.js';
 import type { Closer } from './closer.js';
 import type { AppDefinition } from './define-app.js';
@@ -41,7 +42,13 @@ import type { AppDefinition } from './define-app.js';
 const expected = {
   import: optionsOf({ unchecked: aBoolean.optional(), signal: aSignal }),
   rebuild: optionsOf({ onProgress: aFunction.optional(), signal: aSignal }),
-  verify: optionsOf({ repair: aBoolean.optional(), replay: aBoolean.optional(), signal: aSignal }),
+  verify: optionsOf({
+    repair: aBoolean.optional(),
+    replay: aBoolean.optional(),
+    log: aBoolean.optional(),
+    signal: aSignal,
+  }),
+  verifyLog: optionsOf({ repair: aBoolean.optional(), signal: aSignal }),
   advise: optionsOf({ index: aText.optional(), field: someNames.optional(), signal: aSignal }),
   drop: optionsOf({ signal: aSignal }),
 };
@@ -135,11 +142,16 @@ export class App<Commands = Record<string, unknown>> {
     return this.builds.cancel(this.#own(projection));
   }
 
-  /** Compares indexes with rows, and rows with a replay of the log, while writes go on. */
+  /** Checks the log, then compares indexes with rows, and rows with a replay of the log, while writes go on. */
   verify(projection: Projection | string, options: VerifyOptions = {}): Promise<VerifyReport> {
     return this.#run('verify', options, (signal) =>
       this.verifier.verify(this.#own(projection), { ...options, signal }),
     );
+  }
+
+  /** Checks the built-in log alone: its order, each stream's revisions, and the stream table. Null on EventStoreDB. */
+  verifyLog(options: Pick<VerifyOptions, 'repair' | 'signal'> = {}): Promise<LogReport | null> {
+    return this.#run('verifyLog', options, (signal) => this.verifier.verifyLog({ ...options, signal }));
   }
 
   /** Measures indexes, or a candidate `field`, on your data, and flags those that an index table serves badly. */

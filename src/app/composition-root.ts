@@ -119,7 +119,7 @@ wire(Rebuilder, 'projections', 'log', Membership, Catalog, Builds, BulkLoader, S
 
 wire(RowCheck, 'log', Catalog, Checkpoints, Leases, ProjectionWorkers, Rebuilder);
 wire(DerivedCheck, Catalog, Checkpoints, Leases);
-wire(Verifier, Membership, 'activities', Catalog, RowCheck, DerivedCheck, UniqueRules);
+wire(Verifier, 'log', Membership, 'activities', Catalog, RowCheck, DerivedCheck, UniqueRules);
 wire(PeriodicRepair, 'repair', Clock, 'activities', Catalog, ProjectionWorkers, Verifier);
 wire(HandlerChecks, 'rechecks', 'log', Catalog, ProjectionWorkers, RowCheck);
 

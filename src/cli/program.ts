@@ -129,7 +129,7 @@ export function defineProgram(io: Io, choose: (chosen: Chosen) => void): Command
     .argument('[projections...]', 'left out, all of them')
     .option('--cancel', 'stop a rebuild that any process is running')
     .action(lazily(async () => (await import('./commands/rebuild.js')).rebuild));
-  command('verify', 'compare indexes with rows, and rows with the log')
+  command('verify', 'check the log, and compare indexes with rows and rows with the log')
     .argument('[projections...]', 'left out, all of them')
     .option('--repair', 'mend what differs')
     .option('--no-replay', 'only compare indexes with rows')

@@ -1,36 +1,20 @@
 import { LRUCache } from 'lru-cache';
-import type { Store } from '../store/store.js';
+import { StoreClock } from '../store/store-clock.js';
 import type { Member } from './member.js';
 
 export const BEAT_MS = 1_000;
 /** A process that has been silent this long loses its leases. */
 export const LEASE_MS = 5_000;
 
-const CLOCK_CHECK_MS = 30_000;
-
 /** Time as the processes of one store share it: the store's clock, and how long each has been silent. */
-export class Clock {
-  private offset = Date.now() - performance.now();
-  private checkedAt = -Infinity;
+export class Clock extends StoreClock {
   private lastBeatAt: number | undefined;
   private doubtUntil = 0;
   /** By process: its last heartbeat that we saw. The times are by this process's monotonic clock. */
   private readonly heard = new LRUCache<string, { beatAt: number; madeAt: number; lookedAt: number }>({ max: 10_000 });
 
-  constructor(private readonly store: Store) {}
-
-  now(): number {
-    return Math.round(performance.now() + this.offset);
-  }
-
-  /** Asks the store for the time, if that is due. */
-  async synchronise(): Promise<void> {
-    if (performance.now() < this.checkedAt + CLOCK_CHECK_MS && !this.wasSilent()) return;
-    const askedAt = performance.now();
-    const storeTime = await this.store.now();
-    const answeredAt = performance.now();
-    // A slow answer says little about the time.
-    if (answeredAt - askedAt < BEAT_MS) [this.offset, this.checkedAt] = [storeTime - answeredAt, answeredAt];
+  override synchronise(): Promise<void> {
+    return super.synchronise(this.wasSilent());
   }
 
   onOwnBeat(): void {

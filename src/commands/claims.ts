@@ -1,17 +1,11 @@
-import { setTimeout } from 'node:timers/promises';
-import { hasCode, IndexTableError } from '../errors.js';
-import { NO_STREAM, type EventLog, type LogEvent, type StreamAppend } from '../log/event-log.js';
+import { IndexTableError } from '../errors.js';
+import type { EventLog, LogEvent, StreamAppend } from '../log/event-log.js';
 import type { Aggregate } from './define-aggregate.js';
-import { internalAppend } from './internal-event.js';
+import { appendOnTheSide, internalAppend } from './internal-event.js';
+import { Owners, type Owner } from './owners.js';
 import type { StreamState } from './stream-state.js';
-import type { ReadablePart, StreamStates } from './stream-states.js';
+import type { StreamStates } from './stream-states.js';
 import { holds, type UniqueKey } from './unique-keys.js';
-
-/** A stream that holds the key, or was about to gain it by an append at `revision`. */
-interface Owner {
-  readonly stream: string;
-  readonly revision: number;
-}
 
 interface Claim {
   readonly owners: readonly Owner[];
@@ -20,8 +14,6 @@ interface Claim {
   /** The digest of the code that judged who holds the key. */
   readonly by?: string;
 }
-
-const IN_FLIGHT_GRACE_MS = 50;
 
 /**
  * Unique keys. A stream claims a key before the append that gains it, and a claim is only ever taken from an owner
@@ -33,27 +25,45 @@ export class Claims {
     private readonly states: StreamStates,
   ) {}
 
-  /** The append that must land before the claimant's own, or `stale` if its stream has moved on. */
+  /** The appends that must land before the claimant's own, or `stale` if its stream has moved on. */
   async prepare(
     aggregate: Aggregate,
+    keys: readonly UniqueKey[],
+    stream: string,
+    loaded: StreamState,
+  ): Promise<StreamAppend[] | 'stale'> {
+    const streams = this.ownersOf(aggregate);
+    const claims: StreamAppend[] = [];
+    // In the keys' order, so that it is always the same rule that refuses.
+    for (const claim of await Promise.allSettled(keys.map((key) => this.claim(streams, key, stream, loaded)))) {
+      if (claim.status === 'rejected') throw claim.reason;
+      if (claim.value === 'stale') return claim.value;
+      claims.push(claim.value);
+    }
+    return claims;
+  }
+
+  private async claim(
+    streams: Owners,
     key: UniqueKey,
     stream: string,
     loaded: StreamState,
   ): Promise<StreamAppend | 'stale'> {
+    const { aggregate } = streams;
     const claimant = { stream, revision: loaded.revision + 1 };
     const last = await this.log.lastEvent(key.claims, { allowStale: true });
     const { owners, former } = await this.candidates(aggregate, key, last);
     const own = owners.find((owner) => owner.stream === stream);
     // This stream has claimed for a later revision than the one we loaded, and that append may still be on its way.
-    if (own && own.revision > claimant.revision && (await this.hasMoved(aggregate, stream, loaded))) return 'stale';
+    if (own && own.revision > claimant.revision && (await streams.hasMoved(stream, loaded))) return 'stale';
 
     const rivals = owners.filter((owner) => owner !== own);
     for (const rival of rivals) {
       // What this code cannot read may well be the very event that gained the key.
-      const { state, isWhole } = await this.afterAppendOf(aggregate, key, rival);
+      const { state, isWhole } = await streams.afterAppendOf(rival, key);
       if (!isWhole || holds(aggregate, state, key)) throw taken(aggregate, key);
     }
-    if ((await this.holdersAmong(aggregate, key, former, stream)).length > 0) throw taken(aggregate, key);
+    if ((await streams.holdersAmong(former, key, stream)).length > 0) throw taken(aggregate, key);
     return claimAppend(aggregate, key, last, { owners: [claimant], former: rivals.map((rival) => rival.stream) });
   }
 
@@ -68,7 +78,7 @@ export class Claims {
     loaded: StreamState,
     unclaimed?: Map<string, string[]>,
   ): Promise<string[]> {
-    for (;;) {
+    for (const others = this.ownersOf(aggregate); ;) {
       const last = await this.log.lastEvent(key.claims);
       const { owners, former } = await this.candidates(aggregate, key, last);
       const streams = owners.map((owner) => owner.stream);
@@ -77,11 +87,11 @@ export class Claims {
         unclaimed.set(key.claims, [...streams, stream]);
       } else if (!streams.includes(stream)) {
         const claim = { owners: [...owners, { stream, revision: loaded.revision }], former };
-        if ((await this.appendOnTheSide(claimAppend(aggregate, key, last, claim))) === 'conflict') continue;
+        if ((await appendOnTheSide(this.log, claimAppend(aggregate, key, last, claim))) === 'conflict') continue;
       }
-      const rivals = await this.holdersAmong(aggregate, key, [...streams, ...former], stream);
+      const rivals = await others.holdersAmong([...streams, ...former], key, stream);
       // A key that changed hands while we looked never had two holders.
-      return rivals.length === 0 || (await this.hasMoved(aggregate, stream, loaded)) ? [] : rivals;
+      return rivals.length === 0 || (await others.hasMoved(stream, loaded)) ? [] : rivals;
     }
   }
 
@@ -105,45 +115,8 @@ export class Claims {
     return { owners, former: [...earlier] };
   }
 
-  private async holdersAmong(
-    aggregate: Aggregate,
-    key: UniqueKey,
-    streams: readonly string[],
-    except: string,
-  ): Promise<string[]> {
-    const others = [...new Set(streams)].filter((stream) => stream !== except);
-    const parts = await Promise.all(others.map((stream) => this.states.loadReadable(aggregate, stream)));
-    return others.filter((_, at) => holds(aggregate, parts[at]?.state ?? null, key));
-  }
-
-  /** The owner's state, once the append that it claimed for has landed or never can. */
-  private async afterAppendOf(aggregate: Aggregate, key: UniqueKey, owner: Owner): Promise<ReadablePart> {
-    const isDecided = (loaded: StreamState): boolean =>
-      loaded.revision >= owner.revision ||
-      (loaded.revision === NO_STREAM && owner.revision > 0) ||
-      holds(aggregate, loaded.state, key);
-    let loaded = await this.states.loadReadable(aggregate, owner.stream);
-    if (isDecided(loaded)) return loaded;
-    await setTimeout(IN_FLIGHT_GRACE_MS);
-    loaded = await this.states.loadReadable(aggregate, owner.stream);
-    if (isDecided(loaded)) return loaded;
-
-    // The marker takes the revision that the append in flight expects, unless that append got there first.
-    await this.appendOnTheSide(internalAppend(owner.stream, 'any', 'Marker', {})).catch((error: unknown) => {
-      if (!hasCode(error, 'stream-deleted')) throw error;
-    });
-    return this.states.loadReadable(aggregate, owner.stream);
-  }
-
-  /** For an append that a command only waits for. Whatever became of it, the command itself has written nothing. */
-  private appendOnTheSide(append: StreamAppend): ReturnType<EventLog['append']> {
-    return this.log.append([append]).catch((cause: unknown) => {
-      throw hasCode(cause, 'outcome-unknown') ? new IndexTableError('unavailable', cause.message, { cause }) : cause;
-    });
-  }
-
-  private async hasMoved(aggregate: Aggregate, stream: string, loaded: StreamState): Promise<boolean> {
-    return (await this.states.loadReadable(aggregate, stream)).eventId !== loaded.eventId;
+  private ownersOf(aggregate: Aggregate): Owners {
+    return new Owners(aggregate, this.log, this.states);
   }
 }
 

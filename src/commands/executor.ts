@@ -8,7 +8,7 @@ import type { IdempotencyKey } from './idempotency.js';
 import type { StreamState } from './stream-state.js';
 import type { StreamStates } from './stream-states.js';
 import type { TimeLimit } from './time-limit.js';
-import { keysGained, type UniqueKey } from './unique-keys.js';
+import { keysGained } from './unique-keys.js';
 import type { UniqueRules } from './unique-rules.js';
 
 const BACKOFF = { retries: Infinity, minTimeout: 2, maxTimeout: 25, randomize: true };
@@ -42,7 +42,8 @@ export class Executor {
       const stream = execution.key?.stream ?? execution.stream;
       return (await this.attempt({ ...execution, stream }, false)) ?? Promise.reject(CONFLICT);
     };
-    return pRetry(again, { ...BACKOFF, shouldRetry: ({ error }) => error === CONFLICT });
+    const minTimeout = this.log.isFair ? 0 : BACKOFF.minTimeout;
+    return pRetry(again, { ...BACKOFF, minTimeout, shouldRetry: ({ error }) => error === CONFLICT });
   }
 
   /** The first attempt trusts what this process knows of the stream, as its append would fail if that were stale. */
@@ -84,26 +85,15 @@ export class Executor {
     const gained = keysGained(aggregate, loaded.state, next.state);
     if (gained.length > 0) {
       // Safe in parallel: if the scan claims one of these keys meanwhile, our append conflicts.
-      const [claims] = await Promise.all([this.claim(execution, gained, loaded), this.rules.catchUp(aggregate)]);
+      const [claims] = await Promise.all([
+        this.claims.prepare(aggregate, gained, stream, loaded),
+        this.rules.catchUp(aggregate),
+      ]);
       if (claims === 'stale') return claims;
       appends.push(...claims);
     }
     appends.push({ stream, expected: loaded.revision, events });
     return { appends };
-  }
-
-  private async claim(
-    { aggregate, stream }: Execution,
-    keys: readonly UniqueKey[],
-    loaded: StreamState,
-  ): Promise<StreamAppend[] | 'stale'> {
-    const claims: StreamAppend[] = [];
-    for (const key of keys) {
-      const claim = await this.claims.prepare(aggregate, key, stream, loaded);
-      if (claim === 'stale') return claim;
-      claims.push(claim);
-    }
-    return claims;
   }
 }
 

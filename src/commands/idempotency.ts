@@ -1,8 +1,7 @@
 import { v5 as uuidOfName } from 'uuid';
 import { IndexTableError } from '../errors.js';
-import { INTERNAL } from '../events/names.js';
 import { digest } from '../keys/key-codec.js';
-import { NO_STREAM, type EventLog, type LogEvent, type StreamAppend } from '../log/event-log.js';
+import { INTERNAL, NO_STREAM, type EventLog, type LogEvent, type StreamAppend } from '../log/event-log.js';
 import type { Position } from '../log/position.js';
 import { isRecord } from '../values/plain-data.js';
 import type { Dispatched } from './dispatch-options.js';

@@ -1,6 +1,6 @@
 import { randomUUID } from 'node:crypto';
-import { INTERNAL } from '../events/names.js';
-import { NO_STREAM, type LogEvent, type StreamAppend } from '../log/event-log.js';
+import { hasCode, IndexTableError } from '../errors.js';
+import { INTERNAL, NO_STREAM, type EventLog, type LogEvent, type StreamAppend } from '../log/event-log.js';
 
 /** An append of one of indextable's own events, which no fold and no export sees. */
 export function internalAppend(
@@ -14,4 +14,11 @@ export function internalAppend(
     expected: after === 'any' ? after : (after?.revision ?? NO_STREAM),
     events: [{ id: randomUUID(), type: INTERNAL + type, version: 1, data: JSON.stringify(data) }],
   };
+}
+
+/** For an append that a command only waits for. Whatever became of it, the command itself has written nothing. */
+export function appendOnTheSide(log: EventLog, append: StreamAppend): ReturnType<EventLog['append']> {
+  return log.append([append]).catch((cause: unknown) => {
+    throw hasCode(cause, 'outcome-unknown') ? new IndexTableError('unavailable', cause.message, { cause }) : cause;
+  });
 }

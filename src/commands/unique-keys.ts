@@ -1,7 +1,7 @@
 import { IndexTableError, messageOf } from '../errors.js';
-import { INTERNAL } from '../events/names.js';
 import { digest } from '../keys/key-codec.js';
 import { limits } from '../limits.js';
+import { INTERNAL } from '../log/event-log.js';
 import { countEntries, entriesOf, type Entry } from '../projections/entries.js';
 import type { IndexLayout } from '../projections/index-definition.js';
 import type { Fields } from '../values/plain-data.js';
@@ -13,6 +13,9 @@ export interface UniqueKey {
   /** The stream on which this key is claimed. */
   readonly claims: string;
 }
+
+/** States never change, and one may be asked about each of its thousands of keys. */
+const heldByState = new WeakMap<Fields, { readonly aggregate: Aggregate; readonly keys: ReadonlySet<string> }>();
 
 function fingerprintOfRule({ name, key, caseless }: IndexLayout): string {
   return JSON.stringify([name, key, caseless]);
@@ -38,7 +41,13 @@ export function keysGained(aggregate: Aggregate, before: Fields | null, after: F
 }
 
 export function holds(aggregate: Aggregate, state: Fields | null, key: UniqueKey): boolean {
-  return uniqueKeysOf(aggregate, state).some(({ claims }) => claims === key.claims);
+  if (state === null) return false;
+  let held = heldByState.get(state);
+  if (held?.aggregate !== aggregate) {
+    held = { aggregate, keys: new Set(uniqueKeysOf(aggregate, state).map(({ claims }) => claims)) };
+    heldByState.set(state, held);
+  }
+  return held.keys.has(key.claims);
 }
 
 function checkUsable(rule: IndexLayout, state: Fields): void {

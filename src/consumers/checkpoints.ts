@@ -1,6 +1,16 @@
 import { LRUCache } from 'lru-cache';
-import { asyncScheduler, merge, observeOn, share, Subject, timer, type Observable } from 'rxjs';
-import { Alarm } from '../async/alarm.js';
+import {
+  asyncScheduler,
+  distinctUntilChanged,
+  filter,
+  map,
+  merge,
+  observeOn,
+  share,
+  Subject,
+  timer,
+  type Observable,
+} from 'rxjs';
 import { whenAborted } from '../async/when-aborted.js';
 import { CONTROL, type Identity, type View } from '../cluster/member.js';
 import { encodeKey } from '../keys/key-codec.js';
@@ -10,6 +20,7 @@ import type { Position } from '../log/position.js';
 import type { Guard, Item, Store, Writes } from '../store/store.js';
 import { TableReader } from '../store/table-reader.js';
 import { Overtaken, type Failure } from './failure.js';
+import type { RecentTopics } from './topics.js';
 
 export const CHECKPOINT_KEYS = under('checkpoint');
 
@@ -43,6 +54,7 @@ export type Checkpoint = {
   /** The digest of the code that last wrote, and the version at which it took over: 0 if it began the work. */
   readonly code?: string;
   readonly codeSince?: number;
+  readonly topics?: RecentTopics;
   /** Its generation has been replaced, and takes no more writes. */
   readonly retired: boolean;
   /** When it last moved, by the writer's clock. */
@@ -82,12 +94,9 @@ function keyOf({ projection, generation, partition }: Checkpoint): string {
 }
 
 export class Checkpoints {
-  /** Emits when a checkpoint may have moved, in this process or another. */
-  readonly changes: Observable<unknown>;
-  private readonly written = new Subject<void>();
+  private readonly hints: Observable<string | undefined>;
+  private readonly written = new Subject<Checkpoint>();
   private readonly waits = new Subject<{ readonly key: string; readonly position: Position }>();
-  /** Emits when something in this process waits for a checkpoint to reach a position. */
-  readonly awaited = this.waits.asObservable();
   private readonly reader: TableReader<Checkpoint>;
   private readonly known = new LRUCache<string, Checkpoint>({ max: 8_192 });
 
@@ -97,12 +106,43 @@ export class Checkpoints {
     closing: AbortSignal,
   ) {
     this.reader = new TableReader(store, CONTROL);
-    const remote = store.changes(CONTROL).pipe(
+    this.hints = store.changes(CONTROL).pipe(
       // Delayed by a turn, so that after a commit in this process `lastSeen` is current and no read is needed.
       observeOn(asyncScheduler),
       share({ resetOnRefCountZero: () => merge(timer(LINGER_MS), whenAborted(closing)) }),
     );
-    this.changes = merge(this.written, remote);
+  }
+
+  /** Emits when this process has committed one of a consumer's checkpoints. */
+  writtenHere(consumer: string): Observable<unknown> {
+    return this.written.pipe(filter(({ projection }) => projection === consumer));
+  }
+
+  /** Emits when one of a consumer's checkpoints, or the catalog, may have changed in this process or another. */
+  changesOf(consumer: string): Observable<unknown> {
+    const own = encodeKey('checkpoint', consumer);
+    const isOthers = (key = ''): boolean => key.startsWith(CHECKPOINT_KEYS.from) && !key.startsWith(own);
+    return this.hints.pipe(filter((key) => !isOthers(key)));
+  }
+
+  /** Tells the partition's worker, if it is in this process, that something waits for it to reach a position. */
+  await({ key }: Partition, position: Position): void {
+    this.waits.next({ key, position });
+  }
+
+  /** Emits each position that is waited for, if it is beyond those before it. */
+  awaitedOf(partition: Partition): Observable<Position> {
+    return this.waits.pipe(
+      filter(({ key }) => key === partition.key),
+      map(({ position }) => position),
+      distinctUntilChanged((furthest, position) => position <= furthest),
+    );
+  }
+
+  /** Whether this process was last seen at work on the partition, and so hears of its commits without a read. */
+  isOurs(partition: Partition): boolean {
+    const checkpoint = this.lastSeen(partition);
+    return checkpoint?.owner === this.identity.id && !checkpoint.halted && !checkpoint.retired;
   }
 
   /** The newest that this process has seen, with no round trip. Later reads of the store are no older. */
@@ -118,20 +158,6 @@ export class Checkpoints {
   /** Leaves out the checkpoints that do not exist. */
   async readAll(partitions: readonly Partition[]): Promise<Checkpoint[]> {
     return (await Promise.all(partitions.map((partition) => this.read(partition)))).flatMap((each) => each ?? []);
-  }
-
-  /** Waits briefly for partitions that this process works on, whose commits it hears of without asking the store. */
-  async awaitOwn(partitions: readonly Partition[], position: Position, ms: number, signal: AbortSignal): Promise<void> {
-    const isOurs = (checkpoint?: Checkpoint): boolean =>
-      checkpoint?.owner === this.identity.id && !checkpoint.halted && !checkpoint.retired;
-    const alarm = new Alarm(this.written, signal);
-    for (const until = performance.now() + ms; performance.now() < until && !signal.aborted;) {
-      const behind = partitions.filter((partition) => (this.lastSeen(partition)?.position ?? '') < position);
-      for (const { key } of behind) this.waits.next({ key, position });
-      if (behind.length === 0 || !behind.every((partition) => isOurs(this.lastSeen(partition)))) break;
-      await alarm.sleep(until - performance.now());
-    }
-    alarm.stop();
   }
 
   /** Starts partitions whose work is done up to the bookmark. */
@@ -153,7 +179,7 @@ export class Checkpoints {
   /** Tells this process's waiting queries of a checkpoint that it has committed. */
   announce(checkpoint: Checkpoint): void {
     this.see(checkpoint);
-    this.written.next();
+    this.written.next(checkpoint);
   }
 
   private see(checkpoint: Checkpoint): Checkpoint {

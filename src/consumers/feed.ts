@@ -1,10 +1,14 @@
-import { catchError, Observable, of, shareReplay, tap } from 'rxjs';
+import { setTimeout } from 'node:timers/promises';
+import pLimit from 'p-limit';
+import { catchError, filter, merge, Observable, of, shareReplay, Subject, tap } from 'rxjs';
 import { Alarm } from '../async/alarm.js';
 import type { EventLog, LogEvent } from '../log/event-log.js';
 import type { Position } from '../log/position.js';
 
 const WINDOW = { deliveries: 1_024, bytes: 16 * 1024 * 1024 };
 const IDLE_MS = 60_000;
+/** Consumers with nothing to do take turns to move their checkpoints: this far apart, or closer if a round would last longer. */
+const IDLE_TURNS = { apartMs: 10, roundMs: 1_000 };
 
 export interface Delivery {
   readonly events: readonly LogEvent[];
@@ -12,7 +16,15 @@ export interface Delivery {
   readonly end: Position;
 }
 
+/** What a consumer must be woken for at once. */
+export interface Interest {
+  readonly concerns: (event: LogEvent) => boolean;
+  /** Positions that something waits for it to reach, each beyond the last. */
+  readonly awaited: Observable<Position>;
+}
+
 interface Received extends Delivery {
+  readonly after: Position;
   readonly bytes: number;
 }
 
@@ -27,6 +39,7 @@ interface Window {
 /** One subscription to the log for all of a process's workers. One that is behind its window reads by itself. */
 export class Feed {
   private readonly windows: Observable<Window>;
+  private readonly idleTurns = pLimit(1);
 
   constructor(private readonly log: EventLog) {
     this.windows = new Observable<Window>((subscriber) => {
@@ -36,19 +49,36 @@ export class Feed {
     }).pipe(shareReplay({ bufferSize: 1, refCount: true }));
   }
 
-  /** Every event after a position, until the signal aborts or the log fails. A delivery is empty once it has caught up. */
-  async *after(start: Position, signal: AbortSignal): AsyncGenerator<Delivery> {
-    const latest: { window?: Window; error?: Error } = {};
+  /**
+   * The events after a position, until the signal aborts or the log fails. A delivery is empty once it has caught up.
+   * Of a run of events that do not concern the consumer, it may be given only the last, and that late.
+   */
+  async *after(start: Position, interest: Interest, signal: AbortSignal): AsyncGenerator<Delivery> {
+    const latest: { window?: Window; error?: Error; passedOver?: LogEvent; awaited?: Position } = {};
+    const turns = new Subject<void>();
+    let [position, hasTurnComing] = [start, false];
+    const passesOver = ({ received }: Window): boolean => {
+      const newest = received.at(-1);
+      if (newest?.after !== position || (latest.awaited ?? '') > position) return false;
+      if (newest.events.some(interest.concerns)) return false;
+      [position, latest.passedOver] = [newest.end, newest.events.at(-1) ?? latest.passedOver];
+      if (!hasTurnComing) this.onIdleTurn(() => ((hasTurnComing = false), turns.next()));
+      return (hasTurnComing = true);
+    };
     const updates = this.windows.pipe(
-      tap((window) => (latest.window = window)),
+      filter((window) => !passesOver((latest.window = window))),
       catchError((error: Error) => of((latest.error = error))),
     );
-    const alarm = new Alarm(updates, signal);
+    const waits = interest.awaited.pipe(tap((awaited) => (latest.awaited = awaited)));
+    const alarm = new Alarm(merge(updates, turns, waits.pipe(filter(() => !!latest.passedOver))), signal);
     try {
-      for (let position = start; !signal.aborted;) {
+      while (!signal.aborted) {
         if (latest.error) throw latest.error;
-        const { window } = latest;
+        const { window, passedOver } = latest;
+        const passed = passedOver ? [passedOver] : [];
+        latest.passedOver = undefined;
         if (!window || window.end <= position) {
+          if (passedOver) yield { events: passed, end: passedOver.position };
           if (window) yield { events: [], end: position };
           await alarm.sleep(IDLE_MS);
           continue;
@@ -58,7 +88,7 @@ export class Feed {
           for await (const events of this.log.read(position, end)) yield { events, end };
         } else {
           const unseen = received.slice(received.findLastIndex((each) => each.end <= position) + 1);
-          yield { events: unseen.flatMap(({ events }) => events), end };
+          yield { events: passed.concat(...unseen.map(({ events }) => events)), end };
         }
         position = end;
       }
@@ -67,14 +97,23 @@ export class Feed {
     }
   }
 
+  private onIdleTurn(act: () => void): void {
+    void this.idleTurns(() => {
+      act();
+      const pauseMs = Math.min(IDLE_TURNS.apartMs, IDLE_TURNS.roundMs / (this.idleTurns.pendingCount + 1));
+      return setTimeout(pauseMs, undefined, { ref: false });
+    });
+  }
+
   private async follow(publish: (window: Window) => void, signal: AbortSignal): Promise<void> {
     const head = await this.log.head();
     const window: Window = { start: head.position, end: head.position, bytes: 0, received: [] };
     publish(window);
     for await (const events of this.log.follow(head, signal)) {
       const bytes = events.reduce((sum, event) => sum + event.bytes, 0);
-      window.end = events.at(-1)?.position ?? window.end;
-      window.received.push({ events, end: window.end, bytes });
+      const after = window.end;
+      window.end = events.at(-1)?.position ?? after;
+      window.received.push({ events, after, end: window.end, bytes });
       window.bytes += bytes;
       while (window.bytes > WINDOW.bytes || window.received.length > WINDOW.deliveries) {
         const oldest = window.received.shift() as Received;

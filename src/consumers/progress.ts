@@ -4,6 +4,7 @@ import type { Writes } from '../store/store.js';
 import { Causes } from '../tracing.js';
 import { guardOf, writtenBy, type Checkpoint, type CheckpointGuard } from './checkpoints.js';
 import type { Consumer } from './consumer.js';
+import { withTopics } from './topics.js';
 
 const SCALE_RECOVERY = 1.01;
 
@@ -66,8 +67,9 @@ export class Progress<Kind extends Consumer = Consumer> {
     const { open: batch, fullness, checkpoint, consumer } = this;
     [this.staged, this.open] = [{ batch, fullness }, new Batch()];
     const moved = batch.last && { position: batch.last.position, id: batch.last.id, movedAt: Date.now() };
-    const guard = guardOf(checkpoint, { ...moved, ...writtenBy(consumer.code, checkpoint) });
-    return { guard, writes: consumer.stage(), batch };
+    const { writes, topics } = consumer.stage();
+    const changes = { ...moved, ...writtenBy(consumer.code, checkpoint), topics: withTopics(checkpoint, topics) };
+    return { guard: guardOf(checkpoint, changes), writes, batch };
   }
 
   committed({ guard }: Staged): void {

@@ -57,8 +57,7 @@ export class Runner {
 
   async run(): Promise<void> {
     const { signal, partition } = this.job;
-    const waits = this.checkpoints.awaited.subscribe(({ key, position }) => {
-      if (key !== partition.key || position <= this.awaitedPosition) return;
+    const waits = this.checkpoints.awaitedOf(partition).subscribe((position) => {
       this.awaitedPosition = position;
       this.planCommit();
     });

@@ -5,7 +5,7 @@ import type { Membership } from '../cluster/membership.js';
 import type { Task } from '../cluster/supervisor.js';
 import type { Troubles } from '../cluster/troubles.js';
 import type { IndexTableError } from '../errors.js';
-import type { EventLog } from '../log/event-log.js';
+import type { EventLog, LogEvent } from '../log/event-log.js';
 import type { Position } from '../log/position.js';
 import { replay } from '../log/replay.js';
 import { checkpointIn, guardOf, writtenBy, type Checkpoint, type Checkpoints, type Partition } from './checkpoints.js';
@@ -20,6 +20,8 @@ export interface Work {
   readonly partition: Partition;
   /** The digest of that code. */
   readonly code: string;
+  /** False for an event that the consumer would only pass over. */
+  readonly concerns: (event: LogEvent) => boolean;
   /** Whether a process could do the work. */
   readonly fits: (member: Member) => boolean;
   /** Spreads different consumers over those processes. */
@@ -114,7 +116,8 @@ export class Workers {
   private async *eventsAfter(work: Work, checkpoint: Checkpoint, signal: AbortSignal): AsyncGenerator<Delivery> {
     const { partition } = work;
     if (!(await this.log.contains(checkpoint))) throw logMismatch(partition.consumer, checkpoint);
-    for await (const delivery of this.feed.after(checkpoint.position, signal)) {
+    const interest = { concerns: work.concerns, awaited: this.checkpoints.awaitedOf(partition) };
+    for await (const delivery of this.feed.after(checkpoint.position, interest, signal)) {
       const last = work.isInline ? delivery.events.at(-1) : undefined;
       const covers = (stored?: Checkpoint): boolean => !!last && !!stored && stored.position >= last.position;
       // Skipping what a writer has done is safe: by moving the checkpoint, it has failed this worker's next guard.

@@ -1,9 +1,7 @@
 import { IndexTableError } from '../errors.js';
 import { limits } from '../limits.js';
+import { INTERNAL } from '../log/event-log.js';
 import { kindOf } from '../values/plain-data.js';
-
-/** Starts the name of every stream and event type that indextable writes for itself. */
-export const INTERNAL = 'indextable.';
 
 export function isInternal(name: string): boolean {
   return name.startsWith(INTERNAL);

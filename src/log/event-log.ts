@@ -7,6 +7,9 @@ export const NO_STREAM = -1;
 /** The type of the event that stands for a stream's deletion. Its `stream` is the deleted one. */
 export const STREAM_DELETED = '$streamDeleted';
 
+/** Starts the name of every stream and event type that indextable writes for itself. */
+export const INTERNAL = 'indextable.';
+
 export type Metadata = Readonly<Record<string, unknown>>;
 
 export interface NewEvent {
@@ -76,8 +79,18 @@ export interface StreamRead {
   readonly allowStale?: boolean;
 }
 
+/** What a log is given to check itself. */
+export interface LogInspection {
+  readonly repair: boolean;
+  readonly found: (fault: string, isRepaired?: boolean) => void;
+  /** Awaited between reads. It throws once the check is cancelled. */
+  readonly pace: () => Promise<void>;
+}
+
 /** What commits in the same transaction as appended events: inline projections. */
 export interface InlineWriter {
+  /** The same for two writers that would make the same of any events. */
+  readonly signature: string;
   /**
    * The writes that go with some events, which come just after a position.
    * Throws `handler-failed` or `invalid-event`, with a `position` among its details, to refuse that event's append.
@@ -104,6 +117,15 @@ export interface EventLog {
 
   /** Set where a whole `append` is atomic. */
   readonly appendsAtomically?: true;
+
+  /** Set where an append that has lost a race for a stream gets the next turn, so that its writer need not back off. */
+  readonly isFair?: true;
+
+  /** Present where the log keeps data that derives from its events. Says why that cannot be used just now, and never fails. */
+  problem?(): Promise<string | undefined>;
+
+  /** Present where this library keeps the log whole. Checks all of it, and gives the number of its events. */
+  inspect?(inspection: LogInspection): Promise<number>;
 
   /** Present where the log lives in the store, and so can commit other writes with its events. */
   writeInline?(writer: InlineWriter): void;

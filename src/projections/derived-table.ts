@@ -24,6 +24,8 @@ export interface DerivedTable {
   itemsOf(id: string, row: Fields | null): Item[];
   /** Adds the writes that take it from one version of a row to another. */
   diff(diff: Diff, id: string, before: Fields | null, after: Fields | null): void;
+  /** Adds the name of each part of it that may read differently once a row has changed. */
+  nameChanges(names: Set<string>, before: Fields | null, after: Fields | null): void;
   /** The row that a stored item says it comes from. */
   rowIdOf(value: Fields): string;
 }

@@ -24,12 +24,15 @@ export class Fold {
     this.prefixes = projection.categories.map((category) => `${category}-`).sort((a, b) => b.length - a.length);
   }
 
+  /** False for an event that the projection ignores. It runs no code of the user's. */
+  readonly concerns = ({ type, stream }: LogEvent): boolean =>
+    this.takes(type) && this.defaultIdOf(stream) !== undefined;
+
   /** Nothing, for an event that the projection ignores. Throws where the rows cannot be told. */
   idsOf(event: LogEvent): readonly string[] | undefined {
     const { id, handlers } = this.projection;
-    const defaultId = this.defaultIdOf(event.stream);
+    const defaultId = this.takes(event.type) ? this.defaultIdOf(event.stream) : undefined;
     if (defaultId === undefined) return undefined;
-    if (!handlers.has(event.type) && (event.type !== STREAM_DELETED || id)) return undefined;
     if (!id) return [defaultId];
     const recorded = this.read(event, handlers.get(event.type));
     try {
@@ -55,6 +58,10 @@ export class Fold {
     } catch (cause) {
       throw eventError('handler-failed', event, `failed in projection "${this.projection.name}"`, cause);
     }
+  }
+
+  private takes(type: string): boolean {
+    return this.projection.handlers.has(type) || (type === STREAM_DELETED && !this.projection.id);
   }
 
   private defaultIdOf(stream: string): string | undefined {

@@ -4,14 +4,21 @@ import type { DerivedTable, Diff, Weight } from './derived-table.js';
 import { countEntries, entriesOf, hasSameEntries, type Entry } from './entries.js';
 import type { IndexLayout } from './index-definition.js';
 
+/** Names the entries under some leading parts of the key, as they are encoded. */
+export function nameOfEntries({ name }: IndexLayout, start: string): string {
+  return `${name} ${start}`;
+}
+
 /** An index: an entry for each key that a row has. */
 export class IndexTable implements DerivedTable {
   readonly kind = 'index';
   readonly name: string;
   readonly spread = 'range';
+  private readonly keysAlone: IndexLayout;
 
   constructor(readonly layout: IndexLayout) {
     this.name = layout.name;
+    this.keysAlone = { ...layout, sort: [], copy: 'keys' };
   }
 
   weigh(weight: Weight, row: Fields, rowBytes: number): void {
@@ -37,6 +44,20 @@ export class IndexTable implements DerivedTable {
       else if (!isSameData(previous, entry.value)) diff.updates.push(entry);
     }
     for (const key of old?.keys() ?? []) diff.deletes.push(key);
+  }
+
+  nameChanges(names: Set<string>, before: Fields | null, after: Fields | null): void {
+    const { layout } = this;
+    const isSame = before && after && hasSameEntries(layout, before, after);
+    // Without a copy in the entry, a lookup reads the row itself.
+    if (isSame && layout.copy !== 'keys') return;
+    for (const row of isSame ? [after] : [before, after]) {
+      for (const { key } of entriesOf(this.keysAlone, '', row)) {
+        for (let [parts, end] = [0, 0]; parts <= layout.key.length; parts++, end = key.indexOf(' ', end) + 1) {
+          names.add(nameOfEntries(layout, key.slice(0, end)));
+        }
+      }
+    }
   }
 
   rowIdOf(value: Fields): string {

@@ -1,14 +1,16 @@
 import { defer, type Observable } from 'rxjs';
+import { topicOf } from '../consumers/topics.js';
 import { IndexTableError } from '../errors.js';
 import type { Projection } from '../projections/define-projection.js';
 import type { Entry } from '../projections/entries.js';
 import type { IndexDefinition } from '../projections/index-definition.js';
+import { nameOfEntries } from '../projections/index-table.js';
 import type { GenerationTables, StoredIndex } from '../tables/generation-tables.js';
 import type { Fields } from '../values/plain-data.js';
 import { checkQuery, NO_OPTIONS } from './check-query.js';
 import { afterCursor } from './cursor.js';
 import type { GenerationPicker } from './generation-picker.js';
-import { checkTypes, invalid, lookupRange, partsOfKey } from './lookup-range.js';
+import { checkTypes, encodeParts, invalid, lookupRange, partsOfKey } from './lookup-range.js';
 import type { Explained, Found, KeyCount, Page, QueryOptions, WaitOptions } from './query-types.js';
 import { readKeys } from './read-keys.js';
 import { readPage, toIds, toRows, type PageRequest } from './read-page.js';
@@ -83,7 +85,9 @@ export class IndexLookups {
   watch(key: unknown, options: QueryOptions = NO_OPTIONS): Observable<Page<Found<Fields>>> {
     return defer(() => {
       checkQuery('paged', options);
-      return this.watcher.watch(this.projection, options, (waitFor) => this.list(key, { ...options, waitFor }));
+      const { layout } = this.definition;
+      const topic = topicOf(nameOfEntries(layout, encodeParts(layout, partsOfKey(layout, key))));
+      return this.watcher.watch(this.projection, topic, options, (waitFor) => this.list(key, { ...options, waitFor }));
     });
   }
 

@@ -40,8 +40,7 @@ export function checkTypes(
 
 /** The entries under some leading parts of the key, within bounds on the next part. */
 export function lookupRange(index: IndexLayout, parts: readonly Scalar[], { from, to, prefix }: Bounds): KeyRange {
-  let start = '';
-  for (const part of parts) start += encodeIndexPart(index, part);
+  const start = encodeParts(index, parts);
   let range = startingWith(checkLength(index, start));
   if (from === undefined && to === undefined && prefix === undefined) return range;
 
@@ -57,6 +56,12 @@ export function lookupRange(index: IndexLayout, parts: readonly Scalar[], { from
   if (to !== undefined) range = { ...range, to: checkLength(index, start + encodePart(ordered(to))) };
   if (prefix === undefined) return range;
   return overlap(range, startingWith(checkLength(index, start + encodePrefix(ordered(prefix)))));
+}
+
+export function encodeParts(index: IndexLayout, parts: readonly Scalar[]): string {
+  let start = '';
+  for (const part of parts) start += encodeIndexPart(index, part);
+  return start;
 }
 
 function checkLength(index: IndexLayout, encoded: string): string {

@@ -58,7 +58,12 @@ export class StatusReader {
           return null;
         },
       );
-    const [head, fresh] = await Promise.all([probe('log', log.head()), probe('store', membership.refresh())]);
+    const [head, fresh, logProblem] = await Promise.all([
+      probe('log', log.head()),
+      probe('store', membership.refresh()),
+      log.problem?.(),
+    ]);
+    if (head && logProblem) problems.add(logProblem);
     const view = fresh ?? membership.view;
     const context = { view, head: head?.position ?? null, probe: fresh ? probe : undefined };
     const projections = await Promise.all(this.projections.map((each) => this.statusOf(context, each)));

@@ -45,6 +45,11 @@ export interface Guard {
   readonly table: Table;
   readonly key: string;
   readonly expected: number | 'absent';
+  /**
+   * For an insert: another item of the table, which must be there with this `token`. It is one that no writer changes
+   * or removes, so the check need only hold against a restore.
+   */
+  readonly after?: { readonly key: string; readonly token: string };
   readonly value: Fields;
 }
 

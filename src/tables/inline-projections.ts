@@ -7,6 +7,7 @@ import type { Checkpoint, Checkpoints, Partition } from '../consumers/checkpoint
 import { isLasting } from '../consumers/failure.js';
 import type { Progress, Staged } from '../consumers/progress.js';
 import { IndexTableError } from '../errors.js';
+import { digest } from '../keys/key-codec.js';
 import type { EventLog, InlineWriter, LogEvent } from '../log/event-log.js';
 import type { Position } from '../log/position.js';
 import type { Projection } from '../projections/define-projection.js';
@@ -21,6 +22,7 @@ const HOLD_PATIENCE_MS = 20_000;
 
 /** Folds inline projections for the log's writer. A partition that it must leave out is caught up by a worker. */
 export class InlineProjections implements InlineWriter {
+  readonly signature: string;
   private readonly projections: readonly Projection[];
   /** By the partition's key. */
   private opened = new Map<string, Progress>();
@@ -36,6 +38,8 @@ export class InlineProjections implements InlineWriter {
     private readonly projectors: Projectors,
   ) {
     this.projections = projections.filter(({ inline }) => inline);
+    const definitions = this.projections.map((each) => `${each.name} ${each.fingerprint} ${each.digest()}`);
+    this.signature = digest(definitions.sort().join());
   }
 
   async prepare(after: Position, events: readonly LogEvent[], canSplit: boolean): Promise<Commit> {

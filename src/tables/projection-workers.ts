@@ -6,6 +6,7 @@ import type { Progress } from '../consumers/progress.js';
 import type { Work, Workers } from '../consumers/workers.js';
 import type { Position } from '../log/position.js';
 import type { Projection } from '../projections/define-projection.js';
+import { Fold } from '../projections/fold.js';
 import { entriesIn, entryIn, generationIn } from './catalog.js';
 import { generationFor, partitionsOf, type Generation } from './generation.js';
 import type { ParkedRows } from './parked-rows.js';
@@ -62,7 +63,8 @@ export class ProjectionWorkers implements Duty {
       await this.parkedRows.unparkWhatNowFolds(progress, signal);
       return progress;
     };
-    const work = { code: projection.digest(), isInline: projection.inline, fits, turn, open };
+    const { concerns } = new Fold(projection);
+    const work = { code: projection.digest(), isInline: projection.inline, concerns, fits, turn, open };
     return partitionsOf(generation).map((partition) => ({ ...work, partition }));
   }
 }

@@ -2,7 +2,7 @@ import type { Consumer, OnTaken } from '../consumers/consumer.js';
 import { unlessLasting } from '../consumers/failure.js';
 import type { LogEvent } from '../log/event-log.js';
 import { ABSENT, type RowState } from '../projections/row-state.js';
-import type { Store, Writes } from '../store/store.js';
+import type { Store } from '../store/store.js';
 import type { GenerationFold, SideChanges } from './generation-fold.js';
 import { RowBatch } from './row-batch.js';
 import { RowCache } from './row-cache.js';
@@ -48,9 +48,9 @@ export class Projector implements Consumer {
     }
   }
 
-  stage(): Writes[] {
+  stage(): ReturnType<Consumer['stage']> {
     [this.staged, this.open] = [this.open, new RowBatch(this.fold.derived)];
-    return this.staged.toWrites(this.fold.tables);
+    return { writes: this.staged.toWrites(this.fold.tables), topics: this.staged.topics() };
   }
 
   committed(): void {

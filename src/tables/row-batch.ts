@@ -1,9 +1,13 @@
+import { ALL_TOPICS, topicOf, type Topics } from '../consumers/topics.js';
 import { encodeText } from '../keys/key-codec.js';
 import { emptyDiff, weightOf, type DerivedTable, type Weight } from '../projections/derived-table.js';
 import { isStored, toRowItem, type RowState } from '../projections/row-state.js';
 import type { Writes } from '../store/store.js';
 import type { SideChanges } from './generation-fold.js';
 import type { GenerationTables } from './generation-tables.js';
+
+/** A larger batch has more topics than a checkpoint keeps. */
+const MOST_ITEMS_WITH_TOPICS = 4_000;
 
 /** The net effect of a batch on a generation. However often a row changes within it, it is written once. */
 export class RowBatch {
@@ -46,6 +50,15 @@ export class RowBatch {
       ...diffs.map(({ diff }) => diff),
       { table: tables.side, ...side },
     ].filter(({ inserts, updates, deletes }) => inserts.length + updates.length + deletes.length > 0);
+  }
+
+  topics(): Topics {
+    if (this.weight.items > MOST_ITEMS_WITH_TOPICS) return ALL_TOPICS;
+    const names = new Set<string>();
+    for (const { before, after } of this.rows.values()) {
+      for (const derived of this.derived) derived.nameChanges(names, before.row, after.row);
+    }
+    return new Set([...names].map(topicOf));
   }
 
   private weigh({ row, bytes }: RowState, sign: 1 | -1): void {

@@ -1,6 +1,7 @@
-import { setTimeout } from 'node:timers/promises';
 import { z } from 'zod';
 import { duplicateSchema } from '../commands/unique-rules.js';
+import { logReportSchema } from './log-report.js';
+import { paceOf, type Pace } from './pace.js';
 
 const DIFFERENCES_LISTED = 100;
 
@@ -13,10 +14,13 @@ const differenceSchema = z.object({
 
 export const verifyReportSchema = z.object({
   projection: z.string(),
-  ok: z.boolean().describe('No difference and no duplicate was found. After a repair, verify again'),
+  ok: z.boolean().describe('No difference, duplicate or fault of the log was found. After a repair, verify again'),
   ...{ rows: z.int(), entries: z.int(), missing: z.int(), extra: z.int(), different: z.int(), repaired: z.int() },
   differences: z.array(differenceSchema).readonly().describe('The first hundred'),
   duplicates: z.array(duplicateSchema).readonly().describe('Only commands can mend these'),
+  log: logReportSchema
+    .nullable()
+    .describe('Null if the log was not checked. With a fault left in it, no row is checked'),
 });
 
 export type Difference = z.infer<typeof differenceSchema>;
@@ -26,14 +30,16 @@ export type VerifyReport = z.infer<typeof verifyReportSchema>;
 export class Findings {
   readonly counts = { rows: 0, entries: 0, missing: 0, extra: 0, different: 0, repaired: 0 };
   readonly differences: Difference[] = [];
-  private restedAt = performance.now();
+  readonly pace: Pace;
 
   /** `rest` is how long to pause for each millisecond of work. */
   constructor(
     readonly repair: boolean,
     readonly signal: AbortSignal,
-    private readonly rest: number,
-  ) {}
+    rest: number,
+  ) {
+    this.pace = paceOf(rest, signal);
+  }
 
   get total(): number {
     return this.counts.missing + this.counts.extra + this.counts.different;
@@ -45,15 +51,6 @@ export class Findings {
       this.counts[difference.kind]++;
       if (this.differences.length < DIFFERENCES_LISTED) this.differences.push(difference);
     }
-  }
-
-  /** Called between reads. */
-  async pace(): Promise<void> {
-    const { signal, rest } = this;
-    const pauseMs = (performance.now() - this.restedAt) * rest;
-    if (pauseMs > 0) await setTimeout(pauseMs, undefined, { signal }).catch(() => undefined);
-    signal.throwIfAborted();
-    this.restedAt = performance.now();
   }
 }
 

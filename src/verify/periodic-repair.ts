@@ -2,11 +2,12 @@ import type { Activities } from '../activity.js';
 import type { Clock } from '../cluster/clock.js';
 import type { View } from '../cluster/member.js';
 import type { Duty, Task } from '../cluster/supervisor.js';
-import { hasCode, messageOf } from '../errors.js';
+import { hasCode, IndexTableError, messageOf } from '../errors.js';
 import type { Projection } from '../projections/define-projection.js';
 import type { Catalog } from '../tables/catalog.js';
 import type { Generation } from '../tables/generation.js';
 import type { ProjectionWorkers } from '../tables/projection-workers.js';
+import { hasFaultsLeft } from './log-report.js';
 import { BACKGROUND_REST, type Verifier } from './verifier.js';
 
 const RETRY_MS = 10 * 60_000;
@@ -38,7 +39,8 @@ export class PeriodicRepair implements Duty {
       );
     });
     const run = async (signal: AbortSignal): Promise<void> => {
-      for (const [projection, generation] of due) await this.repair(projection, generation, signal);
+      for (const [at, [projection, generation]] of due.entries())
+        await this.repair(projection, generation, at === 0, signal);
       for (const [generation, repairFailure] of this.unrecorded) {
         await this.catalog.change(generation, { repairFailure });
         this.unrecorded.delete(generation);
@@ -47,12 +49,20 @@ export class PeriodicRepair implements Duty {
     return due.length + this.unrecorded.size > 0 ? [{ name: 'repairing', run }] : [];
   }
 
-  private async repair(projection: Projection, generation: Generation, signal: AbortSignal): Promise<void> {
+  private async repair(
+    projection: Projection,
+    generation: Generation,
+    coversLog: boolean,
+    signal: AbortSignal,
+  ): Promise<void> {
+    const { replay } = this.options;
     signal.throwIfAborted();
     // Marked first, so that a run that fails waits for its next turn.
     await this.catalog.change(generation, { checkedAt: this.clock.now() });
     try {
-      await this.verifier.verify(projection, { repair: true, replay: this.options.replay, signal }, BACKGROUND_REST);
+      const options = { repair: true, replay, log: replay && coversLog, signal };
+      const { log } = await this.verifier.verify(projection, options, BACKGROUND_REST);
+      if (hasFaultsLeft(log)) throw new IndexTableError('log-mismatch', `The log is damaged. ${log?.faults.at(-1)}`);
     } catch (error) {
       // A rebuild that overtakes it leaves nothing to repair.
       if (signal.aborted || hasCode(error, 'not-ready')) return;

@@ -36,7 +36,7 @@ export interface ChaosReport {
   readonly folder: string;
 }
 
-const ROLES = ['worker', 'worker', 'worker', 'writer', 'writer', 'reader'] as const;
+const ROLES = ['worker', 'worker', 'worker', 'writer', 'writer', 'writer', 'writer', 'reader'] as const;
 const FAULTS_AT_ONCE = 4;
 const CALM_MS = 500;
 const BUILD_MS = 90_000;

@@ -34,7 +34,7 @@ test('verify ends with 1 on a difference, and --repair mends it', async () => {
 
   expect(await cli(['verify'])).toMatchObject({ exitCode: 1, stdout: expect.stringMatching(/missing +\(rows\) +1\n/) });
   expect((await cli(['verify', 'users', '--repair'])).stdout).toContain('Repaired 1.');
-  expect(await cli.text(['verify', 'users'])).toBe('users: 3 rows and 6 entries, no differences.\n');
+  expect(await cli.text(['verify', 'users'])).toMatch(/no faults\.\nusers: 3 rows and 6 entries, no differences\.\n$/);
 });
 
 test('a halted projection fails its query and the status, until it is fixed', async () => {

@@ -172,6 +172,24 @@ export function storeContract(kind: Pick<TestStore, 'fresh' | 'open'>): void {
       expect(await store.count(rows, everything)).toBe(count);
     });
 
+    it.each([0, 1, 500])('inserts only after an item that has the token, with %i rows', async (count) => {
+      const store = await open();
+      const writes = count > 0 ? [{ table: rows, inserts: numbered(count) }] : [];
+      const insert = (key: string, after?: { key: string; token: string }) =>
+        store.commit({
+          guards: [{ table: checkpoints, key, expected: 'absent', value: { token: key }, after }],
+          writes,
+        });
+      await store.commit({ guards: [{ table: checkpoints, key: 'a', expected: 'absent', value: { token: 'a' } }] });
+      expect(await insert('b', { key: 'a', token: 'other' })).toBe('conflict');
+      expect(await insert('b', { key: 'gone', token: 'a' })).toBe('conflict');
+      expect(await insert('a', { key: 'a', token: 'a' })).toBe('conflict');
+      expect([await store.count(checkpoints, everything), await store.count(rows, everything)]).toEqual([1, 0]);
+      expect(await insert('b', { key: 'a', token: 'a' })).toBe('committed');
+      expect(await store.get(checkpoints, ['a', 'b'])).toEqual([{ token: 'a' }, { token: 'b' }]);
+      expect(await store.count(rows, everything)).toBe(count);
+    });
+
     it('lets one of several racing stores win each version', async () => {
       const target = kind.fresh();
       const racers = [await open(target), await open(target), await open(target), await open(target)];

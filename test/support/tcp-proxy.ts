@@ -9,6 +9,8 @@ export interface TcpProxy {
   stall(): void;
   /** Lets requests through, and loses their replies. */
   dropReplies(): void;
+  /** Has each reply arrive this much later. Call it before the first connection. */
+  delayReplies(ms: number): void;
   /** Forwards again. A connection that lost a reply is closed. */
   heal(): void;
   /** Acts once, just before the next request that holds the text would be forwarded. */
@@ -25,27 +27,29 @@ export async function startProxy(target: { host?: string; port: number }): Promi
   const held: (() => void)[] = [];
   let triggers: { text: string; act: () => void }[] = [];
   let mode: Mode = 'open';
+  let replyDelayMs = 0;
 
   const deliver = (action: () => void) => void (mode === 'stalled' ? held.push(action) : action());
-  const join = (from: Socket, to: Socket, forwards: (data: Buffer) => boolean) => {
+  const join = (from: Socket, to: Socket, delayMs: number, forwards: (data: Buffer) => boolean) => {
+    const send = delayMs > 0 ? (action: () => void) => setTimeout(deliver, delayMs, action) : deliver;
     sockets.add(from.setNoDelay());
-    from.on('data', (data) => forwards(data) && deliver(() => to.writable && to.write(data)));
+    from.on('data', (data) => forwards(data) && send(() => to.writable && to.write(data)));
     from.on('error', () => undefined);
     from.on('close', () => {
       sockets.delete(from);
-      deliver(() => to.end());
+      send(() => to.end());
     });
   };
   const server = createServer((client) => {
     if (mode === 'cut') return void client.destroy();
     const upstream = connect(target.port, target.host ?? '127.0.0.1');
-    join(client, upstream, (request) => {
+    join(client, upstream, 0, (request) => {
       const fired = triggers.filter(({ text }) => request.includes(text));
       triggers = triggers.filter((trigger) => !fired.includes(trigger));
       for (const { act } of fired) act();
       return true;
     });
-    join(upstream, client, () => {
+    join(upstream, client, replyDelayMs, () => {
       if (mode === 'dropping') damaged.add(client);
       return !damaged.has(client);
     });
@@ -62,6 +66,7 @@ export async function startProxy(target: { host?: string; port: number }): Promi
     cut,
     stall: () => void (mode = 'stalled'),
     dropReplies: () => void (mode = 'dropping'),
+    delayReplies: (ms) => void (replyDelayMs = ms),
     heal() {
       mode = 'open';
       for (const action of held.splice(0)) action();

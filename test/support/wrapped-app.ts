@@ -5,7 +5,7 @@ import { openLog, openStore } from '../../src/app/open-adapters.js';
 /** Gets each call of a method, and decides whether, when and with what the real one is called. */
 export type Interceptor = (method: string, real: (...args: unknown[]) => unknown, args: unknown[]) => unknown;
 
-function intercepted<Part extends object>(part: Part, interceptor?: Interceptor): Part {
+export function intercepted<Part extends object>(part: Part, interceptor?: Interceptor): Part {
   if (!interceptor) return part;
   return new Proxy(part, {
     get(_, name) {

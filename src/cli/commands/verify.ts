@@ -1,5 +1,6 @@
 import { counted, formatCount } from '../../text/wording.js';
 import type { VerifyReport } from '../../verify/findings.js';
+import { hasFaultsLeft, type LogReport } from '../../verify/log-report.js';
 import { EXIT, type ExitCode } from '../exit-codes.js';
 import type { CommonOptions } from '../options.js';
 import { duplicateLines } from '../output/duplicates.js';
@@ -14,19 +15,40 @@ interface Options extends CommonOptions {
 }
 
 export async function verify(terminal: Terminal, names: string[], options: Options): Promise<ExitCode> {
-  const { repair, replay } = options;
+  const { repair } = options;
   const reports: VerifyReport[] = [];
-  await withApp(terminal, options, (app, signal) =>
+  const log = await withApp(terminal, options, (app, signal) =>
     withProgress(terminal, async (report) => {
-      for (const name of namesOr(app, names)) {
+      const chosen = namesOr(app, names);
+      for (const name of chosen) app.query(name); // A mistyped name is refused before the long work.
+      report({ label: 'Verifying the log' });
+      const checked = options.replay ? await app.verifyLog({ repair, signal }) : null;
+      const replay = options.replay && !hasFaultsLeft(checked);
+      for (const name of chosen) {
         report({ label: `Verifying ${name}` });
-        reports.push(await app.verify(name, { repair, replay, signal }));
+        reports.push(await app.verify(name, { repair, replay, log: false, signal }));
       }
+      return checked;
     }),
   );
-  const ok = reports.every((report) => report.ok);
-  await terminal.show({ ok, reports }, () => reports.flatMap((report) => linesOf(report, repair)));
+  const ok = log?.ok !== false && reports.every((report) => report.ok);
+  await terminal.show({ ok, log, reports }, () => [
+    ...(log ? logLines(log, repair) : []),
+    ...reports.flatMap((report) => linesOf(report, repair)),
+  ]);
   return ok ? EXIT.ok : EXIT.no;
+}
+
+function logLines({ ok, events, found, repaired, faults }: LogReport, wasRepair = false): string[] {
+  const checked = `The log: ${counted(events, 'event')}`;
+  if (ok) return [`${checked}, no faults.`];
+  const next = found > repaired ? 'The rest are in the pages: restore a backup.' : 'Restart every process.';
+  return [
+    `${checked}, ${counted(found, 'fault')}.`,
+    ...faults.map((fault) => `  ${fault}.`),
+    wasRepair ? `Repaired ${formatCount(repaired)}. ${next}` : 'Add --repair to mend those of the stream table.',
+    ...(found > repaired ? ['No row was compared with this log.'] : []),
+  ];
 }
 
 function linesOf(report: VerifyReport, wasRepair = false): string[] {

@@ -58,10 +58,10 @@ export function controlOperations({ app, schemas, closing }: Context, projection
     control(['pause', 'stop its workers in every process'], state, () => stateAfter(app.pause(projection))),
     control(['resume', 'end a pause, or try again after a halt'], state, () => stateAfter(app.resume(projection))),
     control(
-      ['verify', 'compare indexes with rows, and rows with the log'],
+      ['verify', 'check the log, and compare indexes with rows and rows with the log'],
       report,
       (options, reply) => alone(() => app.verify(projection, { ...options, signal: untilUnwanted(reply) })),
-      optionsOf({ repair: aBoolean, replay: aBoolean }).partial(),
+      optionsOf({ repair: aBoolean, replay: aBoolean, log: aBoolean }).partial(),
     ),
     control(
       ['advise', 'measure its indexes, or a candidate field, on the data'],

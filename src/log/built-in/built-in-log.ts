@@ -1,44 +1,84 @@
 import { setImmediate } from 'node:timers/promises';
+import pTimeout from 'p-timeout';
 import { filter, interval, merge, tap } from 'rxjs';
 import { Alarm } from '../../async/alarm.js';
-import { IndexTableError } from '../../errors.js';
-import type { Item, Store } from '../../store/store.js';
+import { IndexTableError, messageOf } from '../../errors.js';
+import type { Store } from '../../store/store.js';
 import { TableReader } from '../../store/table-reader.js';
-import type { Appended, Bookmark, EventLog, InlineWriter, LogEvent, StreamAppend, StreamRead } from '../event-log.js';
+import type {
+  Appended,
+  Bookmark,
+  EventLog,
+  InlineWriter,
+  LogEvent,
+  LogInspection,
+  StreamAppend,
+  StreamRead,
+} from '../event-log.js';
 import { START, toPosition, type Position } from '../position.js';
+import { GroupCommit } from './group-commit.js';
+import { LogCheck } from './log-check.js';
+import { OFFERS } from './offers.js';
 import { PageWriter } from './page-writer.js';
-import { missingEvent, numberOf, PAGES, pagesStarting, parseEvents, type StoredPage } from './pages.js';
-import { STREAMS, StreamTable } from './stream-table.js';
+import { missingEvent, numberOf, PAGES, pagesStarting, parseEvents, readPages, type StoredPage } from './pages.js';
+import { STREAMS, type Chunk } from './stream-chunks.js';
+import { StreamCopier } from './stream-copier.js';
+import { StreamTable } from './stream-table.js';
 import { Tail } from './tail.js';
 
 /** Polling is the fallback for a change notification that was lost. */
 const POLL_MS = 3_000;
 const BATCH = { events: 1_000, bytes: 1024 * 1024 };
-/** Pages vary in size a thousandfold, so each read asks for as many as the last one suggests will fit. */
-const READ = { firstPages: 8, mostPages: 1_000, bytes: 2 * 1024 * 1024 };
+/** A short log's stream table is rebuilt by then, so that the app starts out ready. */
+const REPAIR_PATIENCE_MS = 2_000;
 
 /** A log that lives in the store. Inserting the next page is the only way to append, so writers need no lock. */
 export class BuiltInLog implements EventLog {
   readonly description = 'built-in';
   readonly appendOnly = true;
   readonly appendsAtomically = true;
+  readonly isFair = true;
   private readonly pages: TableReader<StoredPage>;
+  private readonly chunks: TableReader<Chunk>;
   private readonly tail: Tail;
   private readonly streams: StreamTable;
+  private readonly copier: StreamCopier;
   private readonly writer: PageWriter;
+  private readonly commits: GroupCommit;
 
   private constructor(private readonly store: Store) {
+    this.chunks = new TableReader(store, STREAMS);
     this.pages = new TableReader(store, PAGES);
     this.tail = new Tail(this.pages);
-    this.streams = new StreamTable(store, this.tail);
-    this.writer = new PageWriter(store, this.pages, this.tail, this.streams);
+    this.copier = new StreamCopier(store, this.pages, this.chunks, this.tail);
+    this.streams = new StreamTable(this.chunks, this.copier, this.tail);
+    this.writer = new PageWriter(store, this.pages, this.tail);
+    this.commits = new GroupCommit(store, this.tail, this.streams, this.copier, this.writer);
   }
 
   static async open(store: Store): Promise<BuiltInLog> {
-    await store.createTables([PAGES, STREAMS]);
+    await store.createTables([PAGES, STREAMS, OFFERS]);
     const log = new BuiltInLog(store);
     await log.tail.sync();
+    await log.problem();
     return log;
+  }
+
+  async problem(): Promise<string | undefined> {
+    const { copier } = this;
+    if (copier.problem && copier.isRunning) return copier.problem;
+    return pTimeout(copier.inspect(), { milliseconds: REPAIR_PATIENCE_MS, message: false }).then(
+      () => copier.problem,
+      (error: unknown) => `The log's stream table could not be checked or rebuilt: ${messageOf(error)}`,
+    );
+  }
+
+  async inspect(inspection: LogInspection): Promise<number> {
+    await this.tail.sync();
+    await this.copier.inspect();
+    const { end } = this.tail;
+    await new LogCheck(this.store, this.pages, this.chunks, this.tail, inspection).run();
+    return end;
   }
 
   writeInline(writer: InlineWriter): void {
@@ -46,7 +86,7 @@ export class BuiltInLog implements EventLog {
   }
 
   append(appends: readonly StreamAppend[]): Promise<Appended | 'conflict'> {
-    return this.writer.append(appends);
+    return this.commits.append(appends);
   }
 
   async *readStream(stream: string, { from = 0, allowStale }: StreamRead = {}): AsyncGenerator<readonly LogEvent[]> {
@@ -98,7 +138,7 @@ export class BuiltInLog implements EventLog {
       throw new IndexTableError('log-mismatch', `Position ${after.position} belongs to another log`);
     }
     let mayBeBehind = true;
-    const isNews = (key?: string): boolean => !key || Number(key) > Math.max(this.tail.end, this.writer.offered);
+    const isNews = (key?: string): boolean => !key || Number(key) > Math.max(this.tail.end, this.writer.lastTried);
     const news = merge(this.store.changes(PAGES).pipe(filter(isNews)), interval(POLL_MS));
     const alarm = new Alarm(merge(this.tail.grew, news.pipe(tap(() => (mayBeBehind = true)))), signal);
     try {
@@ -126,8 +166,7 @@ export class BuiltInLog implements EventLog {
   }
 
   async close(): Promise<void> {
-    await this.writer.idle();
-    await this.streams.idle();
+    await Promise.all([this.commits.close(), this.copier.close()]);
   }
 
   private async *pagesHolding(first: number, last: number): AsyncGenerator<readonly LogEvent[]> {
@@ -138,13 +177,6 @@ export class BuiltInLog implements EventLog {
     const holder = first > 1 ? (await this.pages.last(pagesStarting(1, first)))?.value : undefined;
     if (holder && holder.last >= first) yield parseEvents(holder.events);
     const range = pagesStarting((holder?.last ?? 0) + 1, last);
-    for await (const items of this.pages.inChunks(range, READ.firstPages, pagesToReadAfter)) {
-      for (const { value } of items) yield parseEvents(value.events);
-    }
+    for await (const pages of readPages(this.pages, range)) for (const { events } of pages) yield parseEvents(events);
   }
-}
-
-function pagesToReadAfter(pages: readonly Item<StoredPage>[]): number {
-  const bytes = pages.reduce((sum, { value }) => sum + value.events.length, 0);
-  return Math.min(Math.ceil((pages.length * READ.bytes) / bytes), READ.mostPages);
 }

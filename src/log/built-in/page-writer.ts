@@ -1,140 +1,68 @@
-import { setImmediate, setTimeout } from 'node:timers/promises';
 import pRetry from 'p-retry';
-import { hasCode, IndexTableError } from '../../errors.js';
-import type { Commit, Store } from '../../store/store.js';
+import { hasCode, type IndexTableError } from '../../errors.js';
+import type { Commit, Guard, Store } from '../../store/store.js';
 import type { TableReader } from '../../store/table-reader.js';
-import { NO_STREAM, type Appended, type InlineWriter, type StreamAppend } from '../event-log.js';
+import type { InlineWriter } from '../event-log.js';
 import { toPosition } from '../position.js';
-import { layOutPage } from './lay-out-page.js';
-import { numberOf, openPage, pageKey, PAGES, type LogPage, type StoredPage } from './pages.js';
-import type { StreamTable } from './stream-table.js';
+import { layOutPage, type Append, type LogEnd } from './lay-out-page.js';
+import { numberOf, openPage, pageKey, PAGES, type LogPage, type PageLink, type StoredPage } from './pages.js';
 import type { Tail } from './tail.js';
 
-const PAGE_BYTES = 1024 * 1024;
-const PAGE_CALLS = 1_000;
-const DEADLINE_MS = 30_000;
-/** A writer that never pauses would win every page, as its rivals must first read the last one. */
-const PAGES_BETWEEN_PAUSES = 64;
+const RESEND = { retries: Infinity, minTimeout: 20, maxTimeout: 1_000, maxRetryTime: 30_000 };
 
-interface Call {
-  readonly appends: readonly StreamAppend[];
-  readonly resolve: (outcome: Appended | 'conflict') => void;
-  readonly reject: (error: unknown) => void;
-}
+/** What came of a try to write the next page. */
+export type Tried<Each> =
+  | { readonly page: LogPage; readonly accepted: ReadonlyMap<Each, number> }
+  /** This append can be in no page. Nothing was written. */
+  | { readonly culprit: Each; readonly error: IndexTableError }
+  | 'lost';
 
-/** Group commit: the appends that arrive while one page is being written become the next. */
+/** Writes the next page, with the rows of the inline projections if there are any. */
 export class PageWriter {
   inline: InlineWriter | undefined;
   /** The number of the page that this writer last tried to insert. If it lost, it reads the winner's page anyway. */
-  offered = 0;
-  private readonly queue: Call[] = [];
-  private draining: Promise<void> | undefined;
+  lastTried = 0;
 
   constructor(
     private readonly store: Store,
     private readonly pages: TableReader<StoredPage>,
     private readonly tail: Tail,
-    private readonly streams: StreamTable,
   ) {}
 
-  append(appends: readonly StreamAppend[]): Promise<Appended | 'conflict'> {
-    return new Promise((resolve, reject) => {
-      this.queue.push({ appends, resolve, reject });
-      this.draining ??= this.drain();
-    });
-  }
-
-  async idle(): Promise<void> {
-    await this.draining;
-  }
-
-  private async drain(): Promise<void> {
-    await setImmediate();
-    for (let written = 1; this.queue.length > 0; written++) {
-      const startedAt = performance.now();
-      await this.writeGroup(this.takeGroup());
-      await setImmediate();
-      if (written % PAGES_BETWEEN_PAUSES === 0 && this.queue.length > 0) {
-        await setTimeout(Math.min(2 * (performance.now() - startedAt), 50));
-      }
-    }
-    this.draining = undefined;
-  }
-
-  private takeGroup(): Call[] {
-    let [count, bytes] = [0, 0];
-    for (const { appends } of this.queue) {
-      for (const { stream, events } of appends) {
-        for (const event of events) bytes += stream.length + event.data.length + (event.metadata?.length ?? 0) + 100;
-      }
-      if (count > 0 && (bytes > PAGE_BYTES || count === PAGE_CALLS)) break;
-      count++;
-    }
-    return this.queue.splice(0, count);
-  }
-
-  private async writeGroup(group: readonly Call[]): Promise<void> {
-    const calls = new Set(group);
+  /** At least one of the appends must expect the revisions that it finds. A page that is too large is halved. */
+  async write<Each extends Append>(appends: readonly Each[], at: LogEnd): Promise<Tried<Each>> {
+    const [{ tail }, { end, lastPage }] = [this, at];
+    const { page: stored, accepted } = layOutPage(appends, at);
+    const page = openPage(stored);
     try {
-      await this.streams.keepUp();
-      await this.tail.checkStillStored();
-      for (let since = performance.now(), left = calls.size; !(await this.tryPage(calls)); left = calls.size) {
-        // A try that rejected one failing append has made progress, so the others get their full time again.
-        if (calls.size < left) since = performance.now();
-        if (performance.now() > since + DEADLINE_MS)
-          throw new IndexTableError('unavailable', 'Other writers kept the log busy');
-      }
+      const inlineWrites = await this.inline?.prepare(toPosition(end), page.events, accepted.size > 1);
+      if (!(await this.commit(stored, lastPage, inlineWrites))) return 'lost';
     } catch (error) {
       this.inline?.finish(false);
-      if (!hasCode(error, 'too-large') || calls.size < 2) return calls.forEach((call) => call.reject(error));
-      await this.writeGroup([...calls].slice(0, calls.size >> 1));
-      await this.writeGroup([...calls].slice(calls.size >> 1));
+      if (!hasCode(error, 'handler-failed', 'invalid-event', 'too-large')) throw error;
+      // The rows that it failed on may be stale, if another process has appended since.
+      await tail.sync();
+      if (tail.end > end) return 'lost';
+      const inPage = [...accepted.keys()];
+      if (error.code === 'too-large' && inPage.length > 1) return this.write(inPage.slice(0, inPage.length >> 1), at);
+      const failed = error.code === 'too-large' ? 0 : numberOf(String(error.details.position));
+      const culprit = inPage.find((append) => (accepted.get(append) as number) >= failed);
+      if (!culprit) throw error;
+      return { culprit, error };
     }
-  }
-
-  /** True once every call has its answer. */
-  private async tryPage(calls: Set<Call>): Promise<boolean> {
-    const appends = [...calls].flatMap((call) => call.appends);
-    // Read before the revisions: if another writer appends meanwhile, it takes this number, and our page is refused.
-    const { end, copiedThrough } = this.tail;
-    const revisions = await this.streams.revisionsOf(new Set(appends.map(({ stream }) => stream)));
-    const isAhead = ({ stream, expected }: StreamAppend): boolean =>
-      expected !== 'any' && expected > (revisions.get(stream) ?? NO_STREAM);
-    if (appends.some(isAhead)) await this.tail.sync();
-    if (this.tail.end > end) return false;
-
-    const { page: stored, accepted } = layOutPage([...calls], revisions, { end, copiedThrough });
-    const page = openPage(stored);
-    if (accepted.size > 0) {
-      let inlineWrites: Commit | undefined;
-      try {
-        inlineWrites = await this.inline?.prepare(toPosition(end), page.events, accepted.size > 1);
-      } catch (error) {
-        if (!hasCode(error, 'handler-failed', 'invalid-event')) throw error;
-        // The rows that it failed on may be stale, if another process has appended since.
-        await this.tail.sync();
-        if (this.tail.end > end) return false;
-        const failed = numberOf(String(error.details.position));
-        const [culprit] = [...accepted].find(([, last]) => last >= failed) ?? [];
-        if (culprit && calls.delete(culprit)) culprit.reject(error);
-        return false;
-      }
-      if (!(await this.commit(stored, inlineWrites))) return this.tail.sync().then(() => false);
-      this.tail.add(page);
-    }
-    for (const call of calls) call.resolve(outcomeOf(call, page, accepted.get(call)));
-    return true;
+    tail.add(page);
+    return { page, accepted };
   }
 
   /** Whether the page is now in the log. */
-  private async commit(page: StoredPage, inlineWrites: Commit = {}): Promise<boolean> {
-    const insert = { table: PAGES, key: pageKey(page.first), expected: 'absent', value: page } as const;
-    this.offered = page.first;
+  private async commit(page: StoredPage, previous: PageLink | undefined, inlineWrites: Commit = {}): Promise<boolean> {
+    // Without `after`, a writer would carry on beyond the end of a backup that was restored under it.
+    const after = previous && { key: pageKey(previous.first), token: previous.token };
+    const insert: Guard = { table: PAGES, key: pageKey(page.first), expected: 'absent', value: page, after };
+    this.lastTried = page.first;
     try {
-      const outcome = await this.store.commit({
-        guards: [insert, ...(inlineWrites.guards ?? [])],
-        writes: inlineWrites.writes,
-      });
+      const guards = [insert, ...(inlineWrites.guards ?? [])];
+      const outcome = await this.store.commit({ guards, writes: inlineWrites.writes });
       this.inline?.finish(outcome === 'committed');
       return outcome === 'committed';
     } catch (error) {
@@ -147,18 +75,9 @@ export class PageWriter {
         if (!winner) throw error;
         return winner.token === page.token;
       };
-      const patience = { retries: Infinity, minTimeout: 20, maxTimeout: 1_000, maxRetryTime: DEADLINE_MS };
-      return pRetry(resend, { ...patience, shouldRetry: (failed) => !hasCode(failed.error, 'closed') }).catch(() => {
+      return pRetry(resend, { ...RESEND, shouldRetry: (failed) => !hasCode(failed.error, 'closed') }).catch(() => {
         throw error;
       });
     }
   }
-}
-
-function outcomeOf(call: Call, page: LogPage, last: number | undefined): Appended | 'conflict' {
-  const end = (last ?? 0) - page.first + 1;
-  const event = page.events[end - 1];
-  if (!event) return 'conflict';
-  const events = page.events.slice(end - (call.appends.at(-1)?.events.length ?? 0), end);
-  return { position: event.position, revision: event.revision, events };
 }

@@ -1,6 +1,7 @@
 import { IndexTableError } from '../../errors.js';
 import { AFTER_ALL } from '../../keys/key-codec.js';
-import { TABLE_PREFIX, type KeyRange, type Table } from '../../store/store.js';
+import { TABLE_PREFIX, type Item, type KeyRange, type Table } from '../../store/store.js';
+import type { TableReader } from '../../store/table-reader.js';
 import { freezeJson } from '../../values/freeze.js';
 import type { LogEvent, Metadata, NewEvent } from '../event-log.js';
 import { toPosition, type Position } from '../position.js';
@@ -14,13 +15,20 @@ export type StoredPage = {
   readonly last: number;
   /** Random, so that a writer whose reply was lost can tell whether the page is its own. */
   readonly token: string;
+  /** The token of the page before it. */
+  readonly after?: string;
   /** The stream table was known to hold a copy of every event up to this number. */
   readonly filed: number;
   /** A JSON array of `EventTuple`s. */
   readonly events: string;
+  /** The offered appends in it, as a JSON array of pairs: each one's id, and the number of its last event. */
+  readonly carried?: string;
 };
 
-export interface LogPage extends Pick<StoredPage, 'first' | 'last'> {
+/** Names one page of one log. */
+export type PageLink = Pick<StoredPage, 'first' | 'token'>;
+
+export interface LogPage extends Omit<StoredPage, 'filed' | 'events'> {
   readonly copiedThrough: number;
   readonly events: readonly LogEvent[];
 }
@@ -38,6 +46,7 @@ type EventTuple = [
   claimedBy?: string,
 ];
 
+const READ = { firstPages: 8, mostPages: 1_000, bytes: 2 * 1024 * 1024 };
 const NO_METADATA: Metadata = Object.freeze({});
 
 export function numberOf(position: Position): number {
@@ -53,6 +62,19 @@ export function pagesStarting(from: number, through?: number): KeyRange {
   return { from: pageKey(from), to: through === undefined ? AFTER_ALL : pageKey(through + 1) };
 }
 
+export async function hasPage(pages: TableReader<StoredPage>, { first, token }: PageLink): Promise<boolean> {
+  return (await pages.get(pageKey(first)))?.token === token;
+}
+
+/** Pages vary in size a thousandfold, so each read asks for as many as the last one suggests will fit. */
+export async function* readPages(pages: TableReader<StoredPage>, range: KeyRange): AsyncGenerator<StoredPage[]> {
+  const sizeAfter = (items: readonly Item<StoredPage>[]): number => {
+    const bytes = items.reduce((sum, { value }) => sum + value.events.length, 0);
+    return Math.min(Math.ceil((items.length * READ.bytes) / bytes), READ.mostPages);
+  };
+  for await (const items of pages.inChunks(range, READ.firstPages, sizeAfter)) yield items.map(({ value }) => value);
+}
+
 /** The stream table is later copied from these very objects, so nobody may change one. */
 export function openPage(stored: StoredPage): LogPage {
   const events = parseEvents(stored.events);
@@ -60,7 +82,8 @@ export function openPage(stored: StoredPage): LogPage {
     freezeJson(data);
     freezeJson(metadata);
   }
-  return { first: stored.first, last: stored.last, copiedThrough: stored.filed, events };
+  const { first, last, token, after, carried } = stored;
+  return { first, last, token, after, carried, copiedThrough: stored.filed, events };
 }
 
 export function parseEvents(text: string): LogEvent[] {

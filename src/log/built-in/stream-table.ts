@@ -1,36 +1,28 @@
+import { setImmediate } from 'node:timers/promises';
 import { encodeKey } from '../../keys/key-codec.js';
-import { under } from '../../keys/key-range.js';
-import { TABLE_PREFIX, type Item, type Store, type Table } from '../../store/store.js';
-import { TableReader } from '../../store/table-reader.js';
+import { beyond, under } from '../../keys/key-range.js';
+import type { Item } from '../../store/store.js';
+import type { TableReader } from '../../store/table-reader.js';
 import { NO_STREAM, type LogEvent } from '../event-log.js';
-import { formatEvents, numberOf, parseEvents, type LogPage } from './pages.js';
+import { numberOf, parseEvents } from './pages.js';
+import type { Chunk } from './stream-chunks.js';
+import type { StreamCopier } from './stream-copier.js';
 import type { Tail } from './tail.js';
-
-export const STREAMS: Table = { name: `${TABLE_PREFIX}log.streams`, spread: 'range' };
-
-/** One stream's events from one page, under the stream and the first one's revision. Every writer makes the same. */
-type Chunk = { readonly events: string };
 
 const CHUNKS_PER_READ = 200;
 
-/** Copying starts at any one of these, and writers wait for it at `OVERDUE` times as much. */
-const COPY_AT = { pages: 128, events: 2_000, bytes: 2 * 1024 * 1024 };
-const OVERDUE = 8;
-
 /**
- * The log by stream. It is copied from the pages afterwards, so that an append is one plain insert and no transaction.
+ * The log by stream. It is copied from the pages afterwards, so that an append is one write and no transaction.
  * Reads join it with the tail, and are true as of the tail's end.
  */
 export class StreamTable {
-  private readonly reader: TableReader<Chunk>;
-  private copying: Promise<void> | undefined;
+  private latestRead: Promise<unknown> | undefined;
 
   constructor(
-    private readonly store: Store,
+    private readonly reader: TableReader<Chunk>,
+    private readonly copier: StreamCopier,
     private readonly tail: Tail,
-  ) {
-    this.reader = new TableReader(store, STREAMS);
-  }
+  ) {}
 
   async *read(stream: string, from: number): AsyncGenerator<readonly LogEvent[]> {
     if ((this.tail.revisionOf(stream) ?? Infinity) < from) return;
@@ -57,10 +49,14 @@ export class StreamTable {
     const known = this.tail.revisionOf(stream);
     if (recent || known === NO_STREAM) return recent;
     const { end } = this.tail;
-    // Most unknown streams are new, and a lookup by key costs far less than a range.
-    const exists = known !== undefined || (await this.reader.get(encodeKey(stream, 0)));
-    const chunk = exists ? await this.reader.last(under(stream)) : undefined;
+    const chunk = await this.lookUp(async () => {
+      // Most unknown streams are new, and a lookup by key costs far less than a range.
+      const exists = known !== undefined || (await this.reader.get(encodeKey(stream, 0)));
+      return exists ? this.reader.last(under(stream)) : undefined;
+    }, 'get');
     const event = chunk && parseEvents(chunk.value.events).at(-1);
+    // The table is ahead of a stale tail. Taken as it is, an append could seem to have lost to its own events.
+    if (event && numberOf(event.position) > this.tail.end) await this.tail.sync();
     this.tail.remember(stream, event?.revision ?? NO_STREAM, end);
     return event;
   }
@@ -77,45 +73,32 @@ export class StreamTable {
     return revisions;
   }
 
-  /** Copies the tail in the background once it is long, and resolves late only if it is far too long. */
-  async keepUp(): Promise<void> {
-    const { pages, end, copiedThrough } = this.tail;
-    const bytes = pages.reduce((sum, { events }) => sum + events.length * (events[0]?.bytes ?? 0), 0);
-    const backlog = Math.max(
-      pages.length / COPY_AT.pages,
-      (end - copiedThrough) / COPY_AT.events,
-      bytes / COPY_AT.bytes,
-    );
-    if (backlog < 1) return;
-    this.copying ??= this.copy([...pages], end).finally(() => (this.copying = undefined));
-    if (backlog >= OVERDUE) await this.copying;
-    else this.copying.catch(() => undefined); // The next append tries again.
+  /** Resolves once the commands that are now reading their streams have had the chance to append. */
+  async afterReads(): Promise<void> {
+    if (!this.latestRead) return;
+    await this.latestRead.catch(() => undefined);
+    await setImmediate();
   }
 
-  async idle(): Promise<void> {
-    await this.copying?.catch(() => undefined);
-  }
-
-  private async copy(pages: readonly LogPage[], end: number): Promise<void> {
-    await this.store.load(STREAMS, chunksOf(pages));
-    this.tail.forgetThrough(end);
+  private async lookUp<Result>(read: () => Promise<Result>, by: 'get' | 'scan'): Promise<Result> {
+    const reading = (this.latestRead = this.copier.whileSound(read, by));
+    try {
+      return await reading;
+    } finally {
+      if (this.latestRead === reading) this.latestRead = undefined;
+    }
   }
 
   private async *chunksFrom(stream: string, from: number): AsyncGenerator<Item<Chunk>[]> {
-    const all = under(stream);
-    const holder = from > 0 ? await this.reader.last({ from: all.from, to: encodeKey(stream, from + 1) }) : undefined;
-    yield* this.reader.inChunks({ from: holder?.key ?? all.from, to: all.to }, CHUNKS_PER_READ);
-  }
-}
-
-function* chunksOf(pages: readonly LogPage[]): Generator<Item<Chunk>> {
-  for (const page of pages) {
-    const chunks = new Map<string, { key: string; events: LogEvent[] }>();
-    for (const event of page.events) {
-      const chunk = chunks.get(event.stream);
-      if (chunk) chunk.events.push(event);
-      else chunks.set(event.stream, { key: encodeKey(event.stream, event.revision), events: [event] });
+    const { reader } = this;
+    let range = under(stream);
+    if (from > 0) {
+      const holder = await this.lookUp(() => reader.last({ ...range, to: encodeKey(stream, from + 1) }), 'scan');
+      range = { ...range, from: holder?.key ?? range.from };
     }
-    for (const { key, events } of chunks.values()) yield { key, value: { events: formatEvents(events) } };
+    const { items, more } = await this.lookUp(() => reader.scan(range, CHUNKS_PER_READ), 'scan');
+    const last = items.at(-1);
+    if (last) yield items;
+    if (last && more) yield* reader.inChunks(beyond(range, last.key), CHUNKS_PER_READ);
   }
 }

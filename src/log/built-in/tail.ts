@@ -1,12 +1,22 @@
 import { LRUCache } from 'lru-cache';
 import { Subject } from 'rxjs';
 import { sharedCall } from '../../async/shared-call.js';
+import type { IndexTableError } from '../../errors.js';
 import type { TableReader } from '../../store/table-reader.js';
 import { BEGINNING, type Bookmark, type LogEvent } from '../event-log.js';
-import { missingEvent, openPage, pagesStarting, type LogPage, type StoredPage } from './pages.js';
+import {
+  hasPage,
+  missingEvent,
+  openPage,
+  pagesStarting,
+  type LogPage,
+  type PageLink,
+  type StoredPage,
+} from './pages.js';
 
 const PAGES_PER_READ = 256;
 const REVISION_CACHE_BYTES = 32 * 1024 * 1024;
+const TOKENS_KEPT = 4_096;
 const RECHECK_MS = 1_000;
 
 /** This process's view of the end of the log: every page that the stream table may not hold yet. */
@@ -14,10 +24,15 @@ export class Tail {
   /** The number of the last event seen. */
   end = 0;
   head: Bookmark = BEGINNING;
+  lastPage: PageLink | undefined;
   /** The stream table holds every event up to this number, and `pages` all the later ones. */
   copiedThrough = 0;
   pages: LogPage[] = [];
-  readonly grew = new Subject<void>();
+  readonly grew = new Subject<LogPage>();
+  /** Unless this is set, a process that is far behind skips the pages that the stream table holds. */
+  readsEveryPage = false;
+  /** When the tail was last known to be the whole log, by `performance.now`. */
+  currentAt = -Infinity;
 
   private byStream = new Map<string, LogEvent[]>();
   /** Every page passes through here, so a revision that is cached is true as of `end`. */
@@ -25,42 +40,58 @@ export class Tail {
     maxSize: REVISION_CACHE_BYTES,
     sizeCalculation: (_, stream) => stream.length + 64,
   });
-  private lastPageStart = 0;
-  private checkedAt = 0;
+  /** The latest pages' tokens, by their last event. */
+  private readonly tokens = new LRUCache<number, string>({ max: TOKENS_KEPT });
+  private confirmedAt = 0;
+  /** Once the log has turned out to be another, nothing that this process has cached can be trusted again. */
+  private mismatch: IndexTableError | undefined;
 
   constructor(private readonly reader: TableReader<StoredPage>) {}
 
   /** Reads what other processes have appended. */
   readonly sync = sharedCall(async (): Promise<void> => {
-    await this.checkStillStored();
-    if (this.end > 0 && !(await this.readOn())) return;
-    // Far behind, or just started: only the pages that the stream table lacks matter.
-    const last = await this.reader.last(pagesStarting(this.end + 1));
-    if (!last) return;
-    if (last.value.filed > this.end) this.skipTo(last.value.filed);
-    while (await this.readOn());
+    this.throwIfMismatched();
+    const [{ end }, startedAt] = [this, performance.now()];
+    if (end === 0 || (await this.readOn())) {
+      const last = await this.reader.last(pagesStarting(this.end + 1));
+      if (last && last.value.filed > this.end && !this.readsEveryPage) this.skipTo(last.value.filed);
+      while (last && (await this.readOn()));
+    }
+    if (this.end === end && startedAt > this.confirmedAt + RECHECK_MS) await this.confirm();
+    this.currentAt = startedAt;
   });
 
-  /** Writing on after the store was emptied or restored under us would leave a gap in the log. */
-  async checkStillStored(): Promise<void> {
-    const start = this.lastPageStart;
-    if (start === 0 || performance.now() < this.checkedAt + RECHECK_MS) return;
-    if ((await this.reader.count(pagesStarting(start, start))) === 0) throw missingEvent(start);
-    this.checkedAt = performance.now();
+  /** Throws `log-mismatch` if the store has lost the last page, as it does when an older backup is restored. */
+  async confirm(): Promise<void> {
+    const { lastPage } = this;
+    if (lastPage && !(await hasPage(this.reader, lastPage))) this.fail(lastPage.first);
+    this.confirmedAt = performance.now();
+  }
+
+  throwIfMismatched(): void {
+    if (this.mismatch) throw this.mismatch;
   }
 
   add(page: LogPage): void {
-    if (page.first <= this.end) return;
-    if (page.first > this.end + 1) throw missingEvent(this.end + 1);
+    if (page.last <= this.end) return;
+    const token = this.tokens.peek(this.end);
+    if (page.first !== this.end + 1 || (token && page.after && page.after !== token)) this.fail(this.end);
     this.pages.push(page);
     this.group(page);
     for (const event of page.events) this.revisions.set(event.stream, event.revision);
     const { position, id } = page.events.at(-1) ?? this.head;
     this.head = { position, id };
     this.end = page.last;
-    this.lastPageStart = page.first;
+    this.lastPage = { first: page.first, token: page.token };
+    this.tokens.set(page.last, page.token);
+    this.confirmedAt = performance.now();
     this.forgetThrough(page.copiedThrough);
-    this.grew.next();
+    this.grew.next(page);
+  }
+
+  /** Whether the log recently ended at this event, with the page of this token. */
+  hasEndedAt(end: number, token: string | undefined): boolean {
+    return end === 0 || (token !== undefined && this.tokens.peek(end) === token);
   }
 
   forgetThrough(copiedThrough: number): void {
@@ -94,6 +125,10 @@ export class Tail {
     this.revisions.clear();
     this.end = copiedThrough;
     this.forgetThrough(copiedThrough);
+  }
+
+  private fail(number: number): never {
+    throw (this.mismatch ??= missingEvent(number));
   }
 
   private group(page: LogPage): void {

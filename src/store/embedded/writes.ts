@@ -11,10 +11,11 @@ import { toText } from './value-text.js';
 const DROP_SLICE = 5_000;
 
 export function applyCommit(database: Database, { guards = [], writes = [] }: Commit): 'committed' | typeof ABORT {
-  for (const { table, key, expected, value } of guards) {
+  for (const { table, key, expected, after, value } of guards) {
     const space = new KeySpace(table.name);
     const stored = getValue(database, space, key);
     if (expected === 'absent' ? stored !== undefined : stored?.version !== expected) return ABORT;
+    if (after && getValue(database, space, after.key)?.token !== after.token) return ABORT;
     database.putSync(space.encode(key), toText(value));
     touchTable(database, table.name);
   }

@@ -1,7 +1,7 @@
 import { MongoServerError, type Document } from 'mongodb';
 import { DUPLICATE_KEY } from './failures.js';
 import type { CursorReply } from './replies.js';
-import type { Statement } from './statements.js';
+import { NO_CHANGE, type Statement } from './statements.js';
 
 // MongoDB 8's `bulkWrite` takes every table of a small commit in one round trip.
 
@@ -20,7 +20,7 @@ export function toBulkCommand(database: string, statements: readonly Statement[]
   };
 }
 
-/** Guards come first, one operation each. Every other update is an upsert, so only a guard can match nothing. */
+/** Guards and checks come first, one operation each. Every other update is an upsert, and cannot match nothing. */
 export function guardsHeld(statements: readonly Statement[], operations: Document[], reply: BulkReply): boolean {
   const [error] = reply.cursor.firstBatch;
   if (!error) return reply.nMatched + reply.nUpserted === operations.filter((each) => 'update' in each).length;
@@ -35,6 +35,8 @@ function toOperations(statement: Statement, table: number): Document[] {
       if (expected === 'absent') return [{ insert: table, document }];
       return [{ update: table, filter: { _id: document._id, version: expected }, updateMods: document }];
     }
+    case 'check':
+      return [{ update: table, filter: statement.filter, updateMods: NO_CHANGE }];
     case 'insert':
       return statement.documents.map((document) => ({ insert: table, document }));
     case 'upsert':

@@ -4,6 +4,7 @@ import { IndexTableError, messageOf, withoutCredentials, type ErrorCode } from '
 // Errors are told apart by name and code, not by class: a user's `Db` may come from another copy of the driver.
 
 export const DUPLICATE_KEY = 11000;
+export const IMMUTABLE_FIELD = 66;
 export const NAMESPACE_NOT_FOUND = 26;
 export const NAMESPACE_EXISTS = 48;
 export const NO_SUCH_TRANSACTION = 251;

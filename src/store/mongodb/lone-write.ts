@@ -1,36 +1,66 @@
-import { Long, type ClientSession } from 'mongodb';
+import { Long, type Document } from 'mongodb';
 import { DURABLE, type Connection } from './connection.js';
-import { DUPLICATE_KEY, failure, isTransient, wasNeverSent, wasRefused } from './failures.js';
+import type { StoredDocument } from './documents.js';
+import { DUPLICATE_KEY, failure, IMMUTABLE_FIELD, isTransient, wasNeverSent, wasRefused } from './failures.js';
 import { throwWriteError, type WriteReply } from './replies.js';
-import { toCommand, type Statement } from './statements.js';
+import { NO_CHANGE, toCommand, type Statement } from './statements.js';
 
-/** One write outside a transaction. Every try carries the same number, so the server applies it at most once. */
+/** One write outside a transaction, and the check that it depends on if it has one. */
 export async function loneWrite(
   connection: Connection,
-  session: ClientSession,
-  statement: Statement,
+  [first, second]: readonly Statement[],
 ): Promise<'committed' | 'conflict'> {
-  const isGuard = statement.kind === 'guard';
-  const command = {
-    ...toCommand(statement),
-    txnNumber: Long.fromNumber(++session.serverSession.txnNumber),
-    writeConcern: DURABLE,
-    maxTimeMS: connection.deadlines.commandMs,
-  };
-  let maybeWritten = false;
-  try {
-    return await connection.retrying(async () => {
-      try {
-        const reply = await connection.send<WriteReply>(session, command);
-        throwWriteError(reply, isGuard ? DUPLICATE_KEY : undefined);
-        connection.observe(session);
-        return isGuard && reply.n === 0 ? 'conflict' : 'committed';
-      } catch (error) {
-        maybeWritten ||= !wasNeverSent(error) && (isTransient(error) || !wasRefused(error));
-        throw error;
-      }
-    });
-  } catch (error) {
-    throw maybeWritten ? failure('outcome-unknown', error) : error;
+  if (first?.kind === 'check' && second?.kind === 'guard') {
+    return insertAfter(connection, first.table, first.filter, second.document);
   }
+  const isGuard = first?.kind === 'guard';
+  const reply = await sendOnce(connection, toCommand(first as Statement), isGuard ? [DUPLICATE_KEY] : []);
+  return isGuard && reply.n === 0 ? 'conflict' : 'committed';
+}
+
+/**
+ * A transaction would take a second round trip. Instead one command checks, inserts and checks again, and stops at the
+ * first of these that fails. The last fails only if the collection was dropped between the first two.
+ */
+async function insertAfter(
+  connection: Connection,
+  table: string,
+  filter: Document,
+  document: StoredDocument,
+): Promise<'committed' | 'conflict'> {
+  const check = { q: filter, u: NO_CHANGE, upsert: true };
+  // No document has this field, so the upsert inserts, or fails on the key.
+  const insert = { q: { _id: document._id, '%absent': { $exists: true } }, u: document, upsert: true };
+  const command = { update: table, updates: [check, insert, check] };
+  const [failed] = (await sendOnce(connection, command, [DUPLICATE_KEY, IMMUTABLE_FIELD])).writeErrors ?? [];
+  if (failed?.index === 2) await connection.write({ delete: table, deletes: [{ q: document, limit: 1 }] });
+  return failed ? 'conflict' : 'committed';
+}
+
+/** Every try carries the same number, so the server applies it at most once. */
+function sendOnce(connection: Connection, write: Document, toleratedCodes: readonly number[]): Promise<WriteReply> {
+  return connection.withSession(async (session) => {
+    const command = {
+      ...write,
+      txnNumber: Long.fromNumber(++session.serverSession.txnNumber),
+      writeConcern: DURABLE,
+      maxTimeMS: connection.deadlines.commandMs,
+    };
+    let maybeWritten = false;
+    try {
+      return await connection.retrying(async () => {
+        try {
+          const reply = await connection.send<WriteReply>(session, command);
+          throwWriteError(reply, ...toleratedCodes);
+          connection.observe(session);
+          return reply;
+        } catch (error) {
+          maybeWritten ||= !wasNeverSent(error) && (isTransient(error) || !wasRefused(error));
+          throw error;
+        }
+      });
+    } catch (error) {
+      throw maybeWritten ? failure('outcome-unknown', error) : error;
+    }
+  });
 }

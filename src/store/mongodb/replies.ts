@@ -7,11 +7,11 @@ export interface CursorReply<Row> {
 
 export interface WriteReply {
   readonly n: number;
-  readonly writeErrors?: { readonly code: number; readonly errmsg: string }[];
+  readonly writeErrors?: { readonly index: number; readonly code: number; readonly errmsg: string }[];
 }
 
 /** A raw command reports a failed write in a reply that is otherwise a success. */
-export function throwWriteError({ writeErrors }: WriteReply, toleratedCode?: number): void {
-  const error = writeErrors?.find(({ code }) => code !== toleratedCode);
+export function throwWriteError({ writeErrors }: WriteReply, ...toleratedCodes: (number | undefined)[]): void {
+  const error = writeErrors?.find(({ code }) => !toleratedCodes.includes(code));
   if (error) throw new MongoServerError(error);
 }

@@ -10,14 +10,19 @@ export const COMMAND_LIMITS = { items: 5_000, weight: 4 * 1024 * 1024 };
 /** As much of one kind of write to one table as fits a command. */
 export type Statement = { readonly table: string; readonly bytes: number } & (
   | { readonly kind: 'guard'; readonly expected: Guard['expected']; readonly document: StoredDocument }
+  | { readonly kind: 'check'; readonly filter: Document }
   | { readonly kind: 'insert' | 'upsert'; readonly documents: StoredDocument[] }
   | { readonly kind: 'delete'; readonly keys: string[] }
 );
 
-export function guardStatement(guard: Guard): Statement {
-  const [document, bytes] = toDocument(guard);
-  return { kind: 'guard', table: guard.table.name, expected: guard.expected, document, bytes };
+export function guardStatements(guard: Guard): Statement[] {
+  const [[document, bytes], table, { expected, after }] = [toDocument(guard), guard.table.name, guard];
+  const write: Statement = { kind: 'guard', table, expected, document, bytes };
+  return after ? [{ kind: 'check', table, filter: { _id: after.key, token: after.token }, bytes: 0 }, write] : [write];
 }
+
+/** As an update it changes nothing, and is counted if its filter matches. As an upsert it fails unless that does. */
+export const NO_CHANGE = { $setOnInsert: { _id: 0 } };
 
 /** Encodes a statement only when it is asked for, so that the server can work on the one before. */
 export function* writeStatements(writes: readonly Writes[], insertAs: 'insert' | 'upsert'): Generator<Statement> {
@@ -44,6 +49,8 @@ export function toCommand(statement: Statement): Document {
       if (expected === 'absent') return { insert: table, documents: [document] };
       return { update: table, updates: [{ q: { _id: document._id, version: expected }, u: document }] };
     }
+    case 'check':
+      return { update: table, updates: [{ q: statement.filter, u: NO_CHANGE }] };
     case 'insert':
       return { insert: table, documents: statement.documents, ordered: false };
     case 'upsert': {

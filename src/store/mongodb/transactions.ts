@@ -17,7 +17,7 @@ import {
 } from './failures.js';
 import { loneWrite } from './lone-write.js';
 import { throwWriteError, type WriteReply } from './replies.js';
-import { COMMAND_LIMITS, guardStatement, toCommand, writeStatements, type Statement } from './statements.js';
+import { COMMAND_LIMITS, guardStatements, toCommand, writeStatements, type Statement } from './statements.js';
 
 type Outcome = 'committed' | 'conflict';
 
@@ -35,8 +35,7 @@ export class Transactions {
     if (size === 0) return 'committed';
     try {
       if (size > 1) return await this.#commitMany(changes, size);
-      const [statement] = toStatements(changes, 'upsert');
-      return await this.connection.withSession((session) => loneWrite(this.connection, session, statement!));
+      return await loneWrite(this.connection, [...toStatements(changes, 'upsert')]);
     } catch (error) {
       // A transaction that outlives the server's limit is mostly reported as one that does not exist.
       const outlived = size > SMALL_COMMIT && hasServerCode(error, NO_SUCH_TRANSACTION);
@@ -84,7 +83,7 @@ export class Transactions {
 
   async #writeInTurn(session: ClientSession, statements: Iterable<Statement>): Promise<boolean> {
     for (const statement of statements) {
-      const isGuard = statement.kind === 'guard';
+      const isGuard = statement.kind === 'guard' || statement.kind === 'check';
       const reply = await this.connection.send<WriteReply>(session, toCommand(statement));
       throwWriteError(reply, isGuard ? DUPLICATE_KEY : undefined);
       if (isGuard && reply.n === 0) return false;
@@ -117,7 +116,7 @@ export class Transactions {
 }
 
 function* toStatements({ guards = [], writes = [] }: Commit, insertAs: 'insert' | 'upsert'): Generator<Statement> {
-  yield* guards.map(guardStatement);
+  yield* guards.flatMap(guardStatements);
   yield* writeStatements(writes, insertAs);
 }
 
