@@ -2,6 +2,14 @@ import { fork } from 'node:child_process';
 import { once } from 'node:events';
 import { onTestFinished } from 'vitest';
 
+export interface Job {
+  readonly store: string;
+  readonly callers: number;
+  readonly hotStream?: string;
+  /** After each command. */
+  readonly pauseMs?: number;
+}
+
 export interface Writer {
   readonly pid: number;
   /** The ids that it was told are done, and the codes of its failures. */
@@ -10,12 +18,8 @@ export interface Writer {
   kill(): Promise<void>;
 }
 
-/** A process that registers users, or adds to one counter, without a pause. It is killed after the test. */
-export function startWriter(
-  job: { store: string; callers: number; hotStream?: string },
-  program = new URL('programs/writer.ts', import.meta.url),
-  cwd?: string,
-): Writer {
+/** A process that registers users, or adds to one counter. It is killed after the test. */
+export function startWriter(job: Job, program = new URL('programs/writer.ts', import.meta.url), cwd?: string): Writer {
   const child = fork(program, [JSON.stringify(job)], { execArgv: ['--import', 'tsx'], cwd });
   const exited = once(child, 'exit');
   const kill = async () => void (child.kill('SIGKILL'), await exited);

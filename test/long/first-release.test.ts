@@ -62,8 +62,9 @@ describe.for(stores)('on the $name store', (kind) => {
   });
 
   test('0.1.0 and this release write side by side, and 0.1.0 goes on alone afterwards', async () => {
-    const job = { store: kind.fresh(), callers: 8 };
-    const hot = { ...job, hotStream: 'hot' };
+    // 0.1.0 makes no offers, so it gets no turn beside writers that never pause.
+    const job = { store: kind.fresh(), callers: 16, pauseMs: 20 };
+    const hot = { ...job, callers: 2, hotStream: 'hot' };
     const first = startOld(job);
     await eventually(() => expect(first.done.length).toBeGreaterThan(3_000));
     const writers = [first, startWriter(job), startWriter(job)];

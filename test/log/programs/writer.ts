@@ -1,10 +1,10 @@
-// Sends commands from several callers until it is told to stop, and tells of each one's outcome.
+// Sends commands from several callers until it is killed, and tells of each one's outcome.
+import { setTimeout } from 'node:timers/promises';
 import { createApp } from 'indextable';
 import { commandsOnly } from '../../support/domain.js';
+import type { Job } from '../writers.js';
 
-const { store, callers, hotStream }: { store: string; callers: number; hotStream?: string } = JSON.parse(
-  process.argv[2]!,
-);
+const { store, callers, hotStream, pauseMs }: Job = JSON.parse(process.argv[2]!);
 process.on('disconnect', () => process.exit(1));
 const app = await createApp(commandsOnly, { store });
 
@@ -20,6 +20,7 @@ async function call() {
       (error) => error,
     );
     process.send!({ id, code });
+    if (pauseMs) await setTimeout(pauseMs);
   }
 }
 for (let caller = 0; caller < callers; caller++) void call();
