@@ -10,6 +10,7 @@ import { caughtUp, inParallel } from '../support/trial.js';
 
 // What one process does in the contests of this folder.
 
+/** For each process, as they share the cores and each must compile its own code. */
 const WARM_UP_MS = 4_000;
 export const TIMED_SECONDS = 6;
 
@@ -19,8 +20,9 @@ export async function underLoad(
   tag: string,
   send: (event: PortableEvent) => Promise<unknown>,
 ): Promise<number[]> {
+  const processes = await together();
   const times: number[] = [];
-  const from = performance.now() + WARM_UP_MS;
+  const from = performance.now() + WARM_UP_MS * processes;
   const until = from + 1_000 * TIMED_SECONDS;
   await inParallel(callers, async (caller) => {
     for (const event of standardMix(Infinity, caller + 1, `${tag}c${caller}`)) {
@@ -37,7 +39,6 @@ export async function underLoad(
 export async function commands(contender: keyof typeof handlers, url: string, callers: number, tag: string) {
   const handler = await handlers[contender](url);
   const sampled = new Map<string, string[]>();
-  await together();
   const times = await underLoad(callers, tag, (event) => {
     if (event.stream.endsWith('o0')) sampled.set(event.stream, [...(sampled.get(event.stream) ?? []), event.type]);
     return handler.send(event);
@@ -54,7 +55,6 @@ async function inShop<Result>(store: string, work: (app: App) => Promise<Result>
   const shop = defineApp({ aggregates: [user, order], projections: standardTables.projections });
   const app = (await createApp(shop, { store })) as App;
   await caughtUp(app);
-  await together();
   const result = await work(app);
   await together();
   await app.close();
@@ -75,7 +75,6 @@ export async function commandsOnOneStream(url: string, callers: number, tag: str
   const handler = await handlers.indextable(url);
   const [stream, data] = ['order-hot', { customerId: 'u1', total: 1, placedAt: new Date().toISOString() }];
   if (tag === 'p0') await handler.send({ stream, type: 'OrderPlaced', data });
-  await together();
   let total = 0;
   const times = await underLoad(callers, tag, () =>
     handler.send({ stream, type: 'OrderChanged', data: { status: 'paid', total: total++ } }),

@@ -12,7 +12,7 @@ export async function inProcesses<Result>(
     const results: Result[] = [];
     child.on('message', (message) => {
       if (message !== 'ready') results.push(message as Result);
-      else if (++arrived % children.length === 0) for (const each of children) each.send('go');
+      else if (++arrived % children.length === 0) for (const each of children) each.send(children.length);
     });
     await once(child, 'close');
     if (results.length === 0) throw new Error(`A process of ${module} failed`);
@@ -21,8 +21,15 @@ export async function inProcesses<Result>(
   return Promise.all(children.map(resultOf)).finally(() => children.forEach((child) => child.kill()));
 }
 
-/** Inside such a process: waits until the others have come as far. */
-export async function together(): Promise<void> {
+let isOneOfSeveral = false;
+
+export function joinTheOthers(): void {
+  isOneOfSeveral = true;
+}
+
+/** Waits until the other processes of `inProcesses` have come as far, and gives the number of them all. */
+export async function together(): Promise<number> {
+  if (!isOneOfSeveral) return 1;
   process.send!('ready');
-  await once(process, 'message');
+  return (await once(process, 'message'))[0] as number;
 }

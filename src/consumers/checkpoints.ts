@@ -18,7 +18,7 @@ import { under } from '../keys/key-range.js';
 import type { Bookmark } from '../log/event-log.js';
 import type { Position } from '../log/position.js';
 import type { Guard, Item, Store, Writes } from '../store/store.js';
-import { TableReader } from '../store/table-reader.js';
+import { sharedReader, type TableReader } from '../store/table-reader.js';
 import { Overtaken, type Failure } from './failure.js';
 import type { RecentTopics } from './topics.js';
 
@@ -105,7 +105,7 @@ export class Checkpoints {
     private readonly identity: Identity,
     closing: AbortSignal,
   ) {
-    this.reader = new TableReader(store, CONTROL);
+    this.reader = sharedReader(store, CONTROL);
     this.hints = store.changes(CONTROL).pipe(
       // Delayed by a turn, so that after a commit in this process `lastSeen` is current and no read is needed.
       observeOn(asyncScheduler),

@@ -42,9 +42,11 @@ export function generationWith(
 /** The queries that wait for one projection to be built, or to pass a position. They share every read of the store. */
 export class WaitingList {
   private readonly waits = new Set<Wait>();
-  private readonly nextLook = new Deadline(() => this.waits.size > 0 && void this.look());
-  /** Only while a wait depends on another process, as it opens a change stream. */
+  private readonly nextLook = new Deadline(() => (this.waits.size > 0 ? void this.look() : this.stopListening()));
+  /** Only while waits depend on another process, as it opens a change stream. */
   private listening: Subscription | undefined;
+  /** Whether any change since the last read of the store would have been heard of, and none was. */
+  private isCurrent = false;
   /** The generation whose checkpoints are known to be of this log. */
   private confirmed: { readonly number: number; readonly partitions: readonly Partition[] } | undefined;
 
@@ -60,15 +62,24 @@ export class WaitingList {
   add(wait: Wait): void {
     this.waits.add(wait);
     const areOurs = this.release([wait]);
-    if (this.waits.has(wait)) this.nextLook.within(areOurs || this.listening ? POLL_MS : 0);
+    if (this.waits.has(wait)) this.nextLook.within(areOurs || this.isCurrent ? POLL_MS : 0);
   }
 
   delete(wait: Wait): void {
     this.waits.delete(wait);
-    if (this.waits.size > 0) return;
-    this.nextLook.now();
+  }
+
+  private listen(): void {
+    this.listening = this.checkpoints.changesOf(this.projection.name).subscribe(() => {
+      this.isCurrent = false;
+      void this.look();
+    });
+    void this.look();
+  }
+
+  private stopListening(): void {
     this.listening?.unsubscribe();
-    this.listening = undefined;
+    [this.listening, this.isCurrent] = [undefined, false];
   }
 
   /** Ends the waits that are over. Says whether the rest need only commits of this process, which it hears of anyway. */
@@ -88,6 +99,7 @@ export class WaitingList {
   private readonly look = sharedCall(async (): Promise<void> => {
     const waits = [...this.waits];
     if (waits.length === 0) return;
+    this.isCurrent = this.listening !== undefined;
     const left = (): Wait[] => waits.filter((wait) => this.waits.has(wait));
     try {
       const entry = await this.readPositions(waits.some(({ position }) => position !== undefined));
@@ -97,17 +109,14 @@ export class WaitingList {
         const failure = this.failureFor(wait, entry);
         if (failure) this.end(wait).reject(halted(this.projection.name, failure));
       }
-      if (this.waits.size === 0) return;
-      this.nextLook.within(POLL_MS);
-      if (areOurs || this.listening) return;
-      this.listening = this.checkpoints.changesOf(this.projection.name).subscribe(() => void this.look());
-      void this.look();
+      if (this.waits.size > 0 && !areOurs && !this.listening) this.listen();
     } catch (error) {
       const isMismatch = error instanceof IndexTableError && error.code === 'halted';
       for (const wait of left()) if (!isMismatch || wait.position !== undefined) this.end(wait).reject(error);
       if (isMismatch) this.release(left());
-      if (this.waits.size > 0) this.nextLook.within(POLL_MS);
+      this.isCurrent = false;
     }
+    this.nextLook.within(POLL_MS);
   });
 
   /** Reads the catalog and, if wanted, the checkpoints of the generation that it names. */

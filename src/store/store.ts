@@ -15,6 +15,8 @@ export interface Table {
   readonly name: string;
   /** How a cluster spreads the table over its shards. `none` keeps it on one. */
   readonly spread: 'hash' | 'range' | 'none';
+  /** Nothing rests on its items. A commit of one need not be durable, and a read may see one that is not. */
+  readonly isVolatile?: true;
 }
 
 export interface Item<Value = Fields> {
@@ -119,7 +121,7 @@ export interface Store {
   now(): Promise<number>;
 
   /**
-   * Emits soon after any process commits to the table, with the last key written where the store can tell.
+   * Emits soon after any process commits to the table, once for each key written where the store can tell.
    * Only a hint: it may skip or repeat, and never fails.
    */
   changes(table: Table): Observable<string | undefined>;

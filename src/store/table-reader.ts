@@ -3,6 +3,8 @@ import { beyond } from '../keys/key-range.js';
 import type { Fields } from '../values/plain-data.js';
 import type { Item, KeyRange, Scan, Scanned, Store, Table } from './store.js';
 
+const sharedReaders = new WeakMap<Store, Map<Table, TableReader<Fields>>>();
+
 /** Reads of one table whose values are all of one type. Those issued in the same tick share round trips. */
 export class TableReader<Value extends Fields> {
   private readonly gets: Batcher<readonly string[], (Value | undefined)[]>;
@@ -80,6 +82,14 @@ export class TableReader<Value extends Fields> {
     for await (const items of this.inChunks(range)) all.push(...items);
     return all;
   }
+}
+
+/** The same reader for each part of a process that keeps its own kind of value in the table, so that they share round trips. */
+export function sharedReader<Value extends Fields>(store: Store, table: Table): TableReader<Value> {
+  const readers = sharedReaders.get(store) ?? new Map<Table, TableReader<Fields>>();
+  const reader = readers.get(table) ?? new TableReader(store, table);
+  sharedReaders.set(store, readers.set(table, reader));
+  return reader as TableReader<Value>;
 }
 
 export function keysOf(items: readonly { readonly key: string }[]): string[] {

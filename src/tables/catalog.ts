@@ -10,7 +10,7 @@ import { under } from '../keys/key-range.js';
 import type { Projection } from '../projections/define-projection.js';
 import type { Fingerprints } from '../projections/fingerprint.js';
 import type { Guard, Store } from '../store/store.js';
-import { TableReader } from '../store/table-reader.js';
+import { sharedReader, type TableReader } from '../store/table-reader.js';
 import { generationFor, nameOf, withChanged, type CatalogEntry, type Generation } from './generation.js';
 import { GenerationTables } from './generation-tables.js';
 
@@ -58,7 +58,7 @@ export class Catalog {
     private readonly store: Store,
     membership: Pick<Membership, 'views'>,
   ) {
-    this.reader = new TableReader(store, CONTROL);
+    this.reader = sharedReader(store, CONTROL);
     membership.views.subscribe((view) => entriesIn(view).forEach((entry) => this.see(entry, view.at)));
   }
 

@@ -296,6 +296,17 @@ export function storeContract(kind: Pick<TestStore, 'fresh' | 'open'>): void {
     await vi.waitFor(() => expect(seen).toContain(2), SOON);
   });
 
+  it('signals each key that another process wrote, unless it names none', async () => {
+    const target = kind.fresh();
+    const [store, other] = [await open(target), await open(target)];
+    const heard = new Set<string | undefined>();
+    store.changes(checkpoints).subscribe((key) => heard.add(key));
+    await vi.waitFor(() => expect(heard.size).toBe(1), SOON);
+    heard.clear();
+    await other.commit({ guards: [bump('absent', 'a'), bump('absent', 'b')] });
+    await vi.waitFor(() => expect(heard.has(undefined) || (heard.has('a') && heard.has('b'))).toBe(true), SOON);
+  });
+
   it('tells the time, evicts a process that left nothing, and refuses calls once closed', async () => {
     const store = await open();
     expect(Math.abs((await store.now()) - Date.now())).toBeLessThan(60_000);

@@ -1,5 +1,5 @@
 import { randomInt } from 'node:crypto';
-import { setImmediate, setTimeout } from 'node:timers/promises';
+import { setImmediate } from 'node:timers/promises';
 import { merge, Subject } from 'rxjs';
 import { Alarm } from '../../async/alarm.js';
 import { chunks } from '../../store/chunks.js';
@@ -185,10 +185,8 @@ export class GroupCommit {
       const offered = [...pending.group].flatMap((each) => each.offered ?? []);
       await offerer.post(offered, at, isTooLarge ? null : this.inline, Math.floor(bytes / LARGEST_OFFER.bytesPerMs));
       this.hasPosted = true;
-      return offerer.firstLook();
     }
-    await setTimeout(POLL_MS + offerer.carryMs / 4);
-    await tail.sync();
+    await offerer.look();
   }
 
   /** Answers the appends that the tail decides, and gives its end. Nothing, if that has moved meanwhile. */

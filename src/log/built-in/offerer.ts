@@ -1,5 +1,5 @@
 import { randomBytes } from 'node:crypto';
-import { setTimeout } from 'node:timers/promises';
+import { Alarm } from '../../async/alarm.js';
 import { Deadline } from '../../async/deadline.js';
 import { IndexTableError } from '../../errors.js';
 import type { Store } from '../../store/store.js';
@@ -12,8 +12,8 @@ import type { Tail } from './tail.js';
 
 /** A writer's patience is this, and some of its own round trips. */
 const PATIENCE = { ms: 15, roundTrips: 5, longestMs: 1_000 };
-/** The first look at an offer's outcome moves by these factors, and settles where five in six find it carried. */
-const LOOK = { sooner: 0.97, later: 1.15 };
+/** The first look at an offer's outcome moves by these factors, and settles where two in five find it carried. */
+const LOOK = { sooner: 0.97, later: 1.05 };
 const WITHDRAW_MS = 100;
 
 /** Posts this writer's appends for another to carry, and hears what becomes of them. */
@@ -28,7 +28,8 @@ export class Offerer {
   private serial = 0;
   private roundTripMs = 0;
   /** How long after it is posted an offer has most likely been carried. */
-  carryMs = 1;
+  private carryMs = 1;
+  private looks = 0;
 
   constructor(
     private readonly store: Store,
@@ -39,7 +40,10 @@ export class Offerer {
   }
 
   get patience(): number {
-    return Math.min(Math.ceil(PATIENCE.ms + PATIENCE.roundTrips * this.roundTripMs), PATIENCE.longestMs);
+    return Math.min(
+      Math.ceil(PATIENCE.ms + PATIENCE.roundTrips * this.roundTripMs + 2 * this.carryMs),
+      PATIENCE.longestMs,
+    );
   }
 
   /** Ties parts to the revisions that they find at the tail's end. From here on, their outcome is listened for. */
@@ -64,18 +68,23 @@ export class Offerer {
       inline,
       patience: this.patience + extraMs,
     };
-    this.isPosted = true;
+    [this.isPosted, this.looks] = [true, 0];
     await Promise.all([this.clock.synchronise(), this.withdrawing]);
     const value: Offer = { ...offer, madeAt: this.clock.now(), appends: JSON.stringify(appends) };
     await this.timed(this.store.commit({ writes: [{ table: OFFERS, updates: [{ key: this.self, value }] }] }));
   }
 
-  /** Reads the log once an offer that was just posted has most likely been carried. */
-  async firstLook(): Promise<void> {
-    await setTimeout(this.carryMs);
-    await this.tail.sync();
-    const isCarried = [...this.outcomes.values()].some(Boolean);
-    this.carryMs = Math.min(Math.max(this.carryMs * (isCarried ? LOOK.sooner : LOOK.later), 1), this.patience / 2);
+  /** Reads the log once the offer has most likely been carried, and soon again each time that it has not. */
+  async look(): Promise<void> {
+    const looksBefore = this.looks++;
+    const [{ end }, alarm] = [this.tail, new Alarm(this.tail.grew)];
+    await alarm.sleep(looksBefore === 0 ? this.carryMs : 1 + this.carryMs / 4);
+    alarm.stop();
+    // Another part of this process may have read the log meanwhile.
+    if (this.tail.end === end) await this.tail.sync();
+    if (looksBefore > 1) return;
+    const carryMs = this.carryMs * (looksBefore === 0 ? LOOK.sooner : LOOK.later);
+    this.carryMs = Math.min(Math.max(carryMs, 1), PATIENCE.longestMs / 4);
   }
 
   outcomeOf({ id }: OfferedAppend): { page: LogPage; last: number } | IndexTableError | undefined {

@@ -8,7 +8,7 @@ import type { Append, ExactPart } from './lay-out-page.js';
 // An offered append expects an exact revision of each stream. So it can land only once, whoever carries it and however
 // late, and once one of those streams has moved on without it, it never will. Nothing else is needed for safety.
 
-export const OFFERS: Table = { name: `${TABLE_PREFIX}log.offers`, spread: 'none' };
+export const OFFERS: Table = { name: `${TABLE_PREFIX}log.offers`, spread: 'none', isVolatile: true };
 
 /** A writer's waiting appends, under its id. Each of its offers replaces the last. */
 export type Offer = {

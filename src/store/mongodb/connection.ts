@@ -46,7 +46,8 @@ export class Connection {
   }
 
   /** Reads durable data, no older than anything seen before. */
-  read<Result>(spread: Table['spread'], command: Document, options?: SendOptions): Promise<Result> {
+  read<Result>({ spread, isVolatile }: Omit<Table, 'name'>, command: Document, options?: SendOptions): Promise<Result> {
+    if (isVolatile) return this.run(command, options);
     return this.retrying(() =>
       this.withSession(async (session) => {
         const readConcern = {

@@ -20,7 +20,7 @@ export async function findInOrder(
   where: { filter: Document } | { min: Document; max: Document },
   { limit, reverse = false }: { limit: number; reverse?: boolean },
 ): Promise<Found> {
-  const { cursor } = await connection.read<CursorReply<StoredDocument>>(table.spread, {
+  const { cursor } = await connection.read<CursorReply<StoredDocument>>(table, {
     find: table.name,
     ...where,
     sort: { _id: reverse ? -1 : 1 },

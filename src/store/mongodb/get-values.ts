@@ -16,7 +16,7 @@ export async function getValues(
 ): Promise<(Fields | undefined)[]> {
   if (keys.length === 1) {
     const find = { find: table.name, filter: { _id: keys[0] }, limit: 1, singleBatch: true };
-    const [document] = (await connection.read<CursorReply<StoredDocument>>(table.spread, find)).cursor.firstBatch;
+    const [document] = (await connection.read<CursorReply<StoredDocument>>(table, find)).cursor.firstBatch;
     return [document && toValue(document)];
   }
   const found = new Map<string, StoredDocument>();

@@ -18,6 +18,17 @@ export async function loneWrite(
   return isGuard && reply.n === 0 ? 'conflict' : 'committed';
 }
 
+/** One write that waits for neither the disk nor other members. */
+export async function volatileWrite(connection: Connection, [statement]: readonly Statement[]): Promise<'committed'> {
+  const command = { ...toCommand(statement as Statement), writeConcern: { w: 1, j: false } };
+  try {
+    throwWriteError(await connection.run<WriteReply>(command));
+  } catch (error) {
+    throw failure('outcome-unknown', error);
+  }
+  return 'committed';
+}
+
 /**
  * A transaction would take a second round trip. Instead one command checks, inserts and checks again, and stops at the
  * first of these that fails. The last fails only if the collection was dropped between the first two.

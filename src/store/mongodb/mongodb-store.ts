@@ -77,7 +77,7 @@ export class MongoDbStore implements Store {
   async count(table: Table, range: KeyRange): Promise<number> {
     const command = { count: table.name, query: rangeFilter(range), hint: BY_KEY };
     const patiently = { timeoutMs: this.connection.deadlines.retryMs };
-    return (await this.#call(() => this.connection.read<{ n: number }>(table.spread, command, patiently))).n;
+    return (await this.#call(() => this.connection.read<{ n: number }>(table, command, patiently))).n;
   }
 
   async commit(changes: Commit): Promise<'committed' | 'conflict'> {

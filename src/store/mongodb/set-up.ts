@@ -35,7 +35,8 @@ export async function setUp(connection: Connection, description: string, create:
 
 async function recordedFormat(connection: Connection): Promise<unknown> {
   const find = { find: FORMAT_COLLECTION, filter: { _id: 'format' } };
-  const [record] = (await connection.read<CursorReply<{ version: unknown }>>('none', find)).cursor.firstBatch;
+  const [record] = (await connection.read<CursorReply<{ version: unknown }>>({ spread: 'none' }, find)).cursor
+    .firstBatch;
   if (record) return record.version;
   const documents = [{ _id: 'format', version: FORMAT_VERSION }];
   await connection.write({ insert: FORMAT_COLLECTION, documents }, DUPLICATE_KEY);

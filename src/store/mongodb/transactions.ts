@@ -15,7 +15,7 @@ import {
   NO_SUCH_TRANSACTION,
   wasRefused,
 } from './failures.js';
-import { loneWrite } from './lone-write.js';
+import { loneWrite, volatileWrite } from './lone-write.js';
 import { throwWriteError, type WriteReply } from './replies.js';
 import { COMMAND_LIMITS, guardStatements, toCommand, writeStatements, type Statement } from './statements.js';
 
@@ -35,7 +35,8 @@ export class Transactions {
     if (size === 0) return 'committed';
     try {
       if (size > 1) return await this.#commitMany(changes, size);
-      return await loneWrite(this.connection, [...toStatements(changes, 'upsert')]);
+      const write = changes.writes?.[0]?.table.isVolatile && !changes.guards ? volatileWrite : loneWrite;
+      return await write(this.connection, [...toStatements(changes, 'upsert')]);
     } catch (error) {
       // A transaction that outlives the server's limit is mostly reported as one that does not exist.
       const outlived = size > SMALL_COMMIT && hasServerCode(error, NO_SUCH_TRANSACTION);

@@ -56,8 +56,9 @@ async function follow(
     tables.forEach((table) => report(table));
     while (!giveUp.signal.aborted) {
       const { cursor } = await connection.send<Changes>(session, next, { giveUp });
-      const lastKeys = new Map(cursor.nextBatch.map(({ ns, documentKey }) => [ns?.coll, documentKey?._id]));
-      for (const [table, key] of lastKeys) if (table) report(table, typeof key === 'string' ? key : undefined);
+      for (const { ns, documentKey: { _id: key } = { _id: null } } of cursor.nextBatch) {
+        if (ns?.coll) report(ns.coll, typeof key === 'string' ? key : undefined);
+      }
       if (cursor.id === 0) return;
       await setTimeout(PAUSE_MS, undefined, { signal: giveUp.signal });
     }
