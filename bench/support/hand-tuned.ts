@@ -56,7 +56,7 @@ async function fold(db: Db, { name, categories, events, handlers, indexes }: Pro
   for (const { stream, type, data } of ours) {
     const id = stream.slice(prefix.length);
     const event = { type, data: events[type]!['~standard'].validate(data).value };
-    after.set(id, handlers.get(type)!(after.get(id) ?? null, event, { id }));
+    after.set(id, handlers.get(type)!.source(after.get(id) ?? null, event, { id }));
   }
 
   const rows = [...after].map(([_id, row]) => (row ? upsert({ _id, ...row }) : remove(_id)));
