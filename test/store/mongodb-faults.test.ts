@@ -55,6 +55,19 @@ describe.skipIf(!mongodb.available)('a MongoDB store under faults', () => {
     });
   });
 
+  it.concurrent(
+    'learns that an insert after another item committed, when its reply is lost',
+    async ({ onTestFinished }) => {
+      const { store, direct, proxy } = await behindProxy(PATIENT, onTestFinished);
+      await store.commit({ guards: [{ ...bump('absent', 'first'), value: { token: 't' } }] });
+      proxy.onRequest('counter', proxy.dropReplies);
+      const commit = store.commit({ guards: [{ ...bump('absent'), after: { key: 'first', token: 't' } }] });
+      await vi.waitUntil(() => getOne(direct, checkpoints, 'counter'), 20_000);
+      proxy.heal();
+      expect(await commit).toBe('committed');
+    },
+  );
+
   it.concurrent('fails on a stalled socket, and recovers', async ({ onTestFinished }) => {
     const { store, proxy } = await behindProxy(HASTY, onTestFinished);
     proxy.stall();

@@ -6,7 +6,7 @@ import { OFFERS, type Offer, type OfferedAppend } from './offers.js';
 import type { Tail } from './tail.js';
 
 /** A writer that knows of no others looks for offers only once both of these have passed. */
-const LOOK_AFTER = { pages: 8, ms: 25 };
+const LOOK_AFTER = { pages: 8, ms: 50 };
 /** After a new offer, it looks before every page for this long. */
 const ATTENTIVE_MS = 1_000;
 /** A live writer renews its offer far sooner. What a dead one left must not take effect much later. */

@@ -39,13 +39,17 @@ async function insertAfter(
   filter: Document,
   document: StoredDocument,
 ): Promise<'committed' | 'conflict'> {
-  const check = { q: filter, u: NO_CHANGE, upsert: true };
-  // No document has this field, so the upsert inserts, or fails on the key.
-  const insert = { q: { _id: document._id, '%absent': { $exists: true } }, u: document, upsert: true };
-  const command = { update: table, updates: [check, insert, check] };
-  const [failed] = (await sendOnce(connection, command, [DUPLICATE_KEY, IMMUTABLE_FIELD])).writeErrors ?? [];
-  if (failed?.index === 2) await connection.write({ delete: table, deletes: [{ q: document, limit: 1 }] });
-  return failed ? 'conflict' : 'committed';
+  const { _id, ...fields } = document;
+  const check = (q: Document): Document => ({ q, u: NO_CHANGE, upsert: true });
+  // A filter on the key alone spares the server its planning.
+  const insert = { q: { _id }, u: { $setOnInsert: fields }, upsert: true };
+  const command = { update: table, updates: [check(filter), insert, check({ _id: filter._id as string })] };
+  const { upserted, writeErrors: [failed] = [] } = await sendOnce(connection, command, [
+    DUPLICATE_KEY,
+    IMMUTABLE_FIELD,
+  ]);
+  if (failed && upserted) await connection.write({ delete: table, deletes: [{ q: document, limit: 1 }] });
+  return upserted && !failed ? 'committed' : 'conflict';
 }
 
 /** Every try carries the same number, so the server applies it at most once. */

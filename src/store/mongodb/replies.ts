@@ -7,6 +7,7 @@ export interface CursorReply<Row> {
 
 export interface WriteReply {
   readonly n: number;
+  readonly upserted?: unknown[];
   readonly writeErrors?: { readonly index: number; readonly code: number; readonly errmsg: string }[];
 }
 
