@@ -18,7 +18,6 @@ import type {
 import { START, toPosition, type Position } from '../position.js';
 import { GroupCommit } from './group-commit.js';
 import { LogCheck } from './log-check.js';
-import { OFFERS } from './offers.js';
 import { PageWriter } from './page-writer.js';
 import { missingEvent, numberOf, PAGES, pagesStarting, parseEvents, readPages, type StoredPage } from './pages.js';
 import { STREAMS, type Chunk } from './stream-chunks.js';
@@ -57,7 +56,7 @@ export class BuiltInLog implements EventLog {
   }
 
   static async open(store: Store): Promise<BuiltInLog> {
-    await store.createTables([PAGES, STREAMS, OFFERS]);
+    await store.createTables([PAGES, STREAMS]);
     const log = new BuiltInLog(store);
     await log.tail.sync();
     await log.problem();
