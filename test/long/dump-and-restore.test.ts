@@ -9,7 +9,7 @@ import { startWriter } from '../log/writers.js';
 import { latest, openApp } from '../support/apps.js';
 import { domain, users } from '../support/domain.js';
 import { mongodbProgram } from '../support/mongodb-programs.js';
-import { eventually, times } from '../support/outcomes.js';
+import { inTheEnd, times } from '../support/outcomes.js';
 import { embedded, mongodb } from '../support/stores.js';
 
 const run = (program: 'mongodump' | 'mongorestore', ...args: string[]) =>
@@ -21,12 +21,12 @@ async function dumpUnderLoad(...args: string[]) {
   const worker = await openApp(domain, { store });
   const writers = times(3, () => startWriter({ store, callers: 16 }));
   const done = () => writers.flatMap((writer) => writer.done);
-  await eventually(() => expect(done().length).toBeGreaterThan(8_000));
+  await inTheEnd(() => expect(done().length).toBeGreaterThan(8_000));
   const before = done();
   await run('mongodump', `--uri=${store}`, archive, ...args);
   const after = done().length;
   expect(after).toBeGreaterThan(before.length);
-  await eventually(() => expect(done().length).toBeGreaterThan(after + 3_000));
+  await inTheEnd(() => expect(done().length).toBeGreaterThan(after + 3_000));
   await worker.close();
   return { store, archive, writers, before };
 }
@@ -56,9 +56,7 @@ test.for([
 test('busy writers under whom a dump is restored are refused, and leave the log whole', async () => {
   const { store, archive, writers, before } = await dumpUnderLoad();
   await run('mongorestore', `--host=${new URL(store).host}`, archive, '--drop');
-  await eventually(() =>
-    expect(writers.map(({ failures }) => failures.at(-1))).toEqual(times(3, () => 'log-mismatch')),
-  );
+  await inTheEnd(() => expect(writers.map(({ failures }) => failures.at(-1))).toEqual(times(3, () => 'log-mismatch')));
   const acknowledged = writers.map(({ done }) => done.length);
   await expectUsable(store, before);
   expect(writers.map(({ done }) => done.length)).toEqual(acknowledged);

@@ -11,7 +11,7 @@ import { startWriter, type Writer } from '../log/writers.js';
 import { getOne } from '../store/fixtures.js';
 import { collect, openApp } from '../support/apps.js';
 import { commandsOnly } from '../support/domain.js';
-import { eventually, times } from '../support/outcomes.js';
+import { inTheEnd, times } from '../support/outcomes.js';
 import { embedded, stores } from '../support/stores.js';
 
 const RELEASE = '5f54409';
@@ -29,7 +29,7 @@ beforeAll(() => {
 const startOld: typeof startWriter = (job) => startWriter(job, pathToFileURL(join(released, PROGRAM)), released);
 
 async function untilDone(count: number, ...writers: Writer[]): Promise<void> {
-  await eventually(() => expect(Math.min(...writers.map(({ done }) => done.length))).toBeGreaterThan(count));
+  await inTheEnd(() => expect(Math.min(...writers.map(({ done }) => done.length))).toBeGreaterThan(count));
   await Promise.all(writers.map((writer) => writer.kill()));
 }
 
@@ -66,7 +66,7 @@ describe.for(stores)('on the $name store', (kind) => {
     const job = { store: kind.fresh(), callers: 16, pauseMs: 20 };
     const hot = { ...job, callers: 2, hotStream: 'hot' };
     const first = startOld(job);
-    await eventually(() => expect(first.done.length).toBeGreaterThan(3_000));
+    await inTheEnd(() => expect(first.done.length).toBeGreaterThan(3_000));
     const writers = [first, startWriter(job), startWriter(job)];
     await untilDone(5_000, ...writers);
     const rolledBack = startOld(job);

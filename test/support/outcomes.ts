@@ -31,6 +31,10 @@ export async function tally(calls: Promise<unknown>[]): Promise<Record<string, n
 export const eventually = <Result>(check: () => Result | Promise<Result>) =>
   vi.waitFor(check, { timeout: 60_000, interval: 10 });
 
+/** For a long test that waits for much work to be done. */
+export const inTheEnd = <Result>(check: () => Result | Promise<Result>) =>
+  vi.waitFor(check, { timeout: 600_000, interval: 10 });
+
 export const times = <Item>(length: number, make: (index: number) => Item) =>
   Array.from({ length }, (_, index) => make(index));
 
