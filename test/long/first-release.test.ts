@@ -62,13 +62,13 @@ describe.for(stores)('on the $name store', (kind) => {
   });
 
   test('0.1.0 and this release write side by side, and 0.1.0 goes on alone afterwards', async () => {
-    // 0.1.0 makes no offers, so it gets no turn beside writers that never pause.
-    const job = { store: kind.fresh(), callers: 16, pauseMs: 20 };
-    const hot = { ...job, callers: 2, hotStream: 'hot' };
+    // 0.1.0 makes no offers, so it gets a turn only where the others leave the log idle.
+    const job = { store: kind.fresh(), callers: 100, pauseMs: 300 };
+    const hot = { ...job, callers: 2, hotStream: 'hot', pauseMs: 100 };
     const first = startOld(job);
     await inTheEnd(() => expect(first.done.length).toBeGreaterThan(3_000));
     const writers = [first, startWriter(job), startWriter(job)];
-    await untilDone(5_000, ...writers);
+    await untilDone(3_500, ...writers);
     const rolledBack = startOld(job);
     await untilDone(3_000, rolledBack);
     const app = await openApp(commandsOnly, { store: job.store });
