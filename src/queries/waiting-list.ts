@@ -3,7 +3,7 @@ import { Deadline } from '../async/deadline.js';
 import { sharedCall } from '../async/shared-call.js';
 import type { Checkpoint, Checkpoints, Partition } from '../consumers/checkpoints.js';
 import { logMismatch, toFailure, type Failure } from '../consumers/failure.js';
-import { IndexTableError } from '../errors.js';
+import { hasCode, IndexTableError } from '../errors.js';
 import { bucketOf } from '../keys/bucket.js';
 import type { EventLog } from '../log/event-log.js';
 import type { Position } from '../log/position.js';
@@ -111,7 +111,7 @@ export class WaitingList {
       }
       if (this.waits.size > 0 && !areOurs && !this.listening) this.listen();
     } catch (error) {
-      const isMismatch = error instanceof IndexTableError && error.code === 'halted';
+      const isMismatch = hasCode(error, 'halted');
       for (const wait of left()) if (!isMismatch || wait.position !== undefined) this.end(wait).reject(error);
       if (isMismatch) this.release(left());
       this.isCurrent = false;

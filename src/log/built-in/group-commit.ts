@@ -196,7 +196,7 @@ export class GroupCommit {
     const { end, lastPage, copiedThrough } = tail;
     const own = [...pending.group];
     const streams = streamsOf([...own, ...carried]);
-    if (this.losses >= LOSSES_BEFORE_OFFERING || own.some(({ offered }) => offered)) streams.add(offerer.refusals);
+    if (this.losses >= LOSSES_BEFORE_OFFERING || pending.hasOffered) streams.add(offerer.refusals);
     const revisions = await this.streams.revisionsOf(streams);
     const mayBeStale = own.some(({ parts }) => !isAsExpected(parts, revisions) && !isPassed(parts, revisions));
     if (mayBeStale) await tail.sync();

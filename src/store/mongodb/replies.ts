@@ -8,7 +8,7 @@ export interface CursorReply<Row> {
 export interface WriteReply {
   readonly n: number;
   readonly upserted?: unknown[];
-  readonly writeErrors?: { readonly index: number; readonly code: number; readonly errmsg: string }[];
+  readonly writeErrors?: { readonly code: number; readonly errmsg: string }[];
 }
 
 /** A raw command reports a failed write in a reply that is otherwise a success. */
