@@ -32,8 +32,10 @@ export type {
   IndexQueries,
   Page,
   QueryOptions,
-  TableQueries,
   UniqueIndexQueries,
   WaitOptions,
 } from './queries/query-types.js';
+export type { TableQueries } from './queries/table-types.js';
+export type { Total, TotalsQueries } from './queries/totals-types.js';
+export type { Where } from './projections/paths/path-types.js';
 export type { BuildProgress } from './cluster/member.js';

@@ -11,7 +11,15 @@ export const limits = {
   rowBytes: 1 * MiB,
   /** All the copies of one row in its entries. */
   copiedBytesPerRow: 32 * MiB,
+  /** In all its indexes, totals and joins. */
   entriesPerRow: 10_000,
+  /** The values that one index or table of totals may visit in a row, as it combines the row's arrays. */
+  combinationsPerRow: 1_000_000,
+  /** In one `where`. */
+  conditions: 64,
+  valuesPerCondition: 10_000,
+  /** A page with a filter ends early, with a cursor, once it has read this many. */
+  entriesPerFilteredPage: 10_000,
   nesting: 64,
   pageSize: 10_000,
   /** A page that has passed this ends early, with a cursor. */

@@ -1,4 +1,4 @@
-import type { Entry } from '../projections/entries.js';
+import type { Entry } from '../projections/indexes/index-table.js';
 
 export interface AdviseOptions {
   /** One of the projection's indexes. With neither this nor `field`, all of them. */

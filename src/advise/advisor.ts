@@ -1,7 +1,8 @@
 import { IndexTableError, messageOf } from '../errors.js';
 import type { EventLog } from '../log/event-log.js';
-import { layoutsOf, type Projection } from '../projections/define-projection.js';
-import { defineIndex, type IndexLayout } from '../projections/index-definition.js';
+import type { Projection } from '../projections/define-projection.js';
+import { functionsOf } from '../projections/derived-layout.js';
+import { defineIndex, type IndexLayout } from '../projections/indexes/index-definition.js';
 import { unknownName } from '../schemas/check-options.js';
 import type { Catalog } from '../tables/catalog.js';
 import type { Advice, AdviseOptions, IndexAdvice, IndexMeasures } from './advice.js';
@@ -21,7 +22,7 @@ export class Advisor {
   async advise(projection: Projection, options: AdviseOptions, signal: AbortSignal): Promise<Advice> {
     const layouts = layoutsFor(projection, options);
     const tables = this.catalog.tablesOf(await this.catalog.serving(projection));
-    const contents = layouts.map((layout) => new Contents(layout));
+    const contents = layouts.map((layout) => new Contents(layout, functionsOf(projection.computed)));
     const { rows, bytes } = await measureRows(tables, contents, signal);
     const scanMs = await timeScan(tables, rows, signal);
     const lookups: IndexMeasures['lookup'][] = [];
@@ -57,13 +58,13 @@ function layoutsFor(projection: Projection, { index, field }: AdviseOptions): In
   }
   if (field !== undefined) {
     try {
-      return [defineIndex(owner, 'candidate', { key: field }, projection.row).layout];
+      return [defineIndex(owner, 'candidate', { key: field }, projection.shape).layout];
     } catch (cause) {
       // A bad candidate is the caller's input, so it must not be reported as a mistake in the app's setup.
       throw new IndexTableError('invalid-input', messageOf(cause), { cause });
     }
   }
-  if (index === undefined) return layoutsOf(projection);
+  if (index === undefined) return [...projection.indexes.values()].map(({ layout }) => layout);
   const found = projection.indexes.get(index);
   if (!found) throw unknownName(owner, 'index', index, projection.indexes.keys());
   return [found.layout];

@@ -1,4 +1,4 @@
-import type { IndexLayout } from '../projections/index-definition.js';
+import type { IndexLayout } from '../projections/indexes/index-definition.js';
 import { counted, formatShare } from '../text/wording.js';
 import type { AdviceFlag, IndexAdvice, IndexMeasures } from './advice.js';
 

@@ -1,6 +1,6 @@
 import { hash } from 'node:crypto';
 import { keepBytes } from '../keys/key-codec.js';
-import type { Entry } from '../projections/entries.js';
+import type { Entry } from '../projections/indexes/index-table.js';
 import { isList, type Scalar } from '../values/plain-data.js';
 import type { KeyDistribution } from './advice.js';
 

@@ -1,7 +1,8 @@
 import { EVERY_KEY, startingWith } from '../keys/key-range.js';
-import type { IndexLayout } from '../projections/index-definition.js';
-import { readPage, toRows } from '../queries/read-page.js';
-import type { GenerationTables } from '../tables/generation-tables.js';
+import type { IndexLayout } from '../projections/indexes/index-definition.js';
+import { toRows } from '../queries/entry-resolvers.js';
+import { readPage } from '../queries/read-page.js';
+import type { GenerationTables, StoredIndex } from '../tables/generation-tables.js';
 import { isSameData } from '../values/plain-data.js';
 import type { IndexMeasures } from './advice.js';
 import type { Tally } from './key-census.js';
@@ -26,7 +27,7 @@ export async function timeLookup(
   layout: IndexLayout,
   { start, count }: Tally,
 ): Promise<IndexMeasures['lookup']> {
-  const index = [tables.index(layout.name)].find((built) => isSameData(built?.layout, layout));
+  const index = tables.derived.find(({ record }) => isSameData(record.layout, layout)) as StoredIndex | undefined;
   const limit = Math.min(count, ROWS_TIMED.lookup);
   const lookUp = async (): Promise<unknown> =>
     index

@@ -1,13 +1,13 @@
 import { IndexTableError, messageOf } from '../errors.js';
 import { EVERY_KEY } from '../keys/key-range.js';
 import { limits } from '../limits.js';
-import { countEntries } from '../projections/entries.js';
-import type { IndexLayout } from '../projections/index-definition.js';
-import type { IndexTable } from '../projections/index-table.js';
+import type { IndexLayout } from '../projections/indexes/index-definition.js';
+import type { IndexTable } from '../projections/indexes/index-table.js';
+import { RowPath, type Computed } from '../projections/paths/row-path.js';
 import { idOf, rowOf } from '../projections/row-state.js';
 import { startOf } from '../queries/read-keys.js';
 import type { GenerationTables } from '../tables/generation-tables.js';
-import { fieldOf, isList, type Fields } from '../values/plain-data.js';
+import type { Fields } from '../values/plain-data.js';
 import type { Strategy } from './advice.js';
 import { KeyCensus } from './key-census.js';
 import { byStrategy, STRATEGIES, variantsOf } from './strategies.js';
@@ -19,14 +19,19 @@ export class Contents {
   readonly arrayFields = new Set<string>();
   private readonly variants: Record<Strategy, IndexTable>;
 
-  constructor(readonly layout: IndexLayout) {
-    this.variants = variantsOf(layout);
+  private readonly paths: readonly RowPath[];
+
+  constructor(
+    readonly layout: IndexLayout,
+    computed: Computed,
+  ) {
+    this.variants = variantsOf(layout, computed);
+    this.paths = [...layout.key, ...layout.sort].map((path) => new RowPath(path, computed));
   }
 
   add(id: string, row: Fields): void {
-    checkFit(this.layout, id, row);
-    for (const field of [...this.layout.key, ...this.layout.sort])
-      if (isList(fieldOf(row, field))) this.arrayFields.add(field);
+    checkFit(this.variants.keys, id, row);
+    for (const path of this.paths) if (path.onlyValueIn(row) === undefined) this.arrayFields.add(path.first);
     const entries = this.variants.keys.itemsOf(id, row);
     let bytes = 0;
     for (const { key, value } of entries) {
@@ -61,9 +66,9 @@ export async function measureRows(
 }
 
 /** An index that is only being tried out may not fit the stored rows. */
-export function checkFit(layout: IndexLayout, id: string, row: Fields): void {
+export function checkFit(index: IndexTable, id: string, row: Fields): void {
   try {
-    const count = countEntries(layout, row);
+    const count = index.countEntries(row);
     if (count > limits.entriesPerRow)
       throw new Error(`it has ${count} entries, and the limit is ${limits.entriesPerRow}`);
   } catch (cause) {

@@ -4,10 +4,11 @@ import type { EventLog, LogEvent } from '../log/event-log.js';
 import { START } from '../log/position.js';
 import { replay } from '../log/replay.js';
 import type { Projection } from '../projections/define-projection.js';
+import { functionsOf } from '../projections/derived-layout.js';
 import { emptyDiff } from '../projections/derived-table.js';
 import { Fold } from '../projections/fold.js';
-import type { IndexLayout } from '../projections/index-definition.js';
-import type { IndexTable } from '../projections/index-table.js';
+import type { IndexLayout } from '../projections/indexes/index-definition.js';
+import type { IndexTable } from '../projections/indexes/index-table.js';
 import { ABSENT, memoryOf, type RowState } from '../projections/row-state.js';
 import type { Fields } from '../values/plain-data.js';
 import type { Strategy } from './advice.js';
@@ -36,7 +37,7 @@ export class WriteSample {
 
   constructor(projection: Projection, layouts: readonly IndexLayout[]) {
     this.fold = new Fold(projection);
-    this.variants = layouts.map(variantsOf);
+    this.variants = layouts.map((layout) => variantsOf(layout, functionsOf(projection.computed)));
   }
 
   async read(log: EventLog, signal: AbortSignal): Promise<{ count: number; sampled: boolean }> {
@@ -103,7 +104,7 @@ function addChurn(
   before: Fields | null,
   after: Fields | null,
 ): void {
-  if (after) checkFit(variants.keys.layout, id, after);
+  if (after) checkFit(variants.keys, id, after);
   for (const strategy of STRATEGIES) {
     const diff = emptyDiff();
     variants[strategy].diff(diff, id, before, after);

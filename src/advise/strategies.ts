@@ -1,5 +1,6 @@
-import type { IndexLayout } from '../projections/index-definition.js';
-import { IndexTable } from '../projections/index-table.js';
+import type { IndexLayout } from '../projections/indexes/index-definition.js';
+import { IndexTable } from '../projections/indexes/index-table.js';
+import type { Computed } from '../projections/paths/row-path.js';
 import type { Strategy } from './advice.js';
 
 export const STRATEGIES = ['keys', 'fields', 'all'] as const satisfies readonly Strategy[];
@@ -13,7 +14,9 @@ export function strategyOf({ copy }: IndexLayout): Strategy {
 }
 
 /** The index as it would be in each strategy. */
-export function variantsOf(layout: IndexLayout): Record<Strategy, IndexTable> {
+export function variantsOf(layout: IndexLayout, computed: Computed): Record<Strategy, IndexTable> {
   const fields = typeof layout.copy === 'string' ? [] : layout.copy;
-  return byStrategy((strategy) => new IndexTable({ ...layout, copy: strategy === 'fields' ? fields : strategy }));
+  return byStrategy(
+    (strategy) => new IndexTable({ ...layout, copy: strategy === 'fields' ? fields : strategy }, computed),
+  );
 }

@@ -11,7 +11,7 @@ import type { RecordedEvent } from '../events/define-events.js';
 import { toId } from '../events/names.js';
 import type { Projection } from '../projections/define-projection.js';
 import type { Queries } from '../queries/queries.js';
-import type { TableQueries } from '../queries/query-types.js';
+import type { TableQueries } from '../queries/table-types.js';
 import type { BuildOptions, Builds } from '../rebuild/builds.js';
 import type { Rebuilder } from '../rebuild/rebuilder.js';
 import {
@@ -94,8 +94,10 @@ export class App<Commands = Record<string, unknown>> {
     return signal.aborted ? Promise.reject(signal.reason as Error) : this.dispatcher.dispatch(name, input, options);
   }
 
-  query<Row, Indexes>(projection: Projection<Row, Indexes> | string): TableQueries<Row, Indexes> {
-    return this.queries.of(this.#own(projection)) as unknown as TableQueries<Row, Indexes>;
+  query<Row, Indexes, Totals, Computed>(
+    projection: Projection<Row, Indexes, Totals, Computed> | string,
+  ): TableQueries<Row, Indexes, Totals, Computed> {
+    return this.queries.of(this.#own(projection)) as unknown as TableQueries<Row, Indexes, Totals, Computed>;
   }
 
   /** An aggregate's state now. Without events, that is `null` at revision -1. */

@@ -23,6 +23,7 @@ import type { EventLog } from '../log/event-log.js';
 import type { Projection } from '../projections/define-projection.js';
 import { Queries } from '../queries/queries.js';
 import { Watcher } from '../queries/watcher.js';
+import { Annexes } from '../rebuild/annexes.js';
 import { Builds } from '../rebuild/builds.js';
 import { BulkLoader } from '../rebuild/bulk-loader.js';
 import { Rebuilder } from '../rebuild/rebuilder.js';
@@ -36,6 +37,7 @@ import { InlineProjections } from '../tables/inline-projections.js';
 import { ParkedRows } from '../tables/parked-rows.js';
 import { ProjectionWorkers } from '../tables/projection-workers.js';
 import { Projectors, type Tuning } from '../tables/projectors.js';
+import { Refits } from '../tables/refits.js';
 import { Retention } from '../tables/retention.js';
 import { Exporter } from '../transfer/exporter.js';
 import { Importer } from '../transfer/importer.js';
@@ -43,6 +45,7 @@ import { DerivedCheck } from '../verify/derived-check.js';
 import { HandlerChecks } from '../verify/handler-checks.js';
 import { PeriodicRepair, type RepairOptions } from '../verify/periodic-repair.js';
 import { RowCheck } from '../verify/row-check.js';
+import { TotalsCheck } from '../verify/totals-check.js';
 import { Verifier } from '../verify/verifier.js';
 import { App } from './app.js';
 import { Closer } from './closer.js';
@@ -92,14 +95,15 @@ wire(Checkpoints, 'store', 'identity', 'closing');
 wire(Leases, 'store', Membership, Checkpoints);
 wire(Workers, 'log', Membership, Checkpoints, Leases, Troubles, 'activities');
 
-wire(Catalog, 'store', Membership);
+wire(Catalog, 'projections', 'store', Membership);
 wire(Projectors, 'store', Catalog, 'projections', 'tuning');
 wire(ParkedRows, 'store', Catalog, Checkpoints, Leases, Projectors);
 wire(ProjectionWorkers, 'projections', Workers, Projectors, ParkedRows);
 wire(InlineProjections, 'projections', 'log', Membership, Catalog, Checkpoints, Projectors);
 wire(Controls, 'log', Membership, Catalog, Checkpoints, Leases);
 wire(Retention, 'projections', 'store', Clock, Catalog);
-wire(Dropper, 'projections', 'store', Clock, Membership, Catalog, Retention);
+wire(Refits, 'projections', Clock, Membership, Catalog, Leases);
+wire(Dropper, 'projections', 'store', Clock, Membership, Catalog, Retention, Refits);
 
 wire(Turns);
 wire(Snapshots, 'store');
@@ -115,13 +119,15 @@ wire(Queries, 'definition', 'log', Catalog, Checkpoints, Watcher);
 wire(Builds, Clock, Membership, Troubles, 'activities', Catalog, Retention);
 wire(BulkLoader, 'store', 'log', Checkpoints, Projectors, 'tuning');
 wire(SwitchOver, 'log', Clock, Catalog, Leases, ProjectionWorkers);
-wire(Rebuilder, 'projections', 'log', Membership, Catalog, Builds, BulkLoader, SwitchOver);
+wire(Annexes, 'store', Clock, Catalog, Checkpoints, Leases, Refits);
+wire(Rebuilder, 'projections', 'log', Membership, Catalog, Builds, BulkLoader, SwitchOver, Annexes);
 
-wire(RowCheck, 'log', Catalog, Checkpoints, Leases, ProjectionWorkers, Rebuilder);
-wire(DerivedCheck, Catalog, Checkpoints, Leases);
+wire(RowCheck, 'log', Catalog, Checkpoints, Leases, ProjectionWorkers, Builds, BulkLoader);
+wire(TotalsCheck, Catalog, Checkpoints, Leases, Builds, Annexes);
+wire(DerivedCheck, Catalog, Checkpoints, Leases, TotalsCheck);
 wire(Verifier, 'log', Membership, 'activities', Catalog, RowCheck, DerivedCheck, UniqueRules);
 wire(PeriodicRepair, 'repair', Clock, 'activities', Catalog, ProjectionWorkers, Verifier);
-wire(HandlerChecks, 'rechecks', 'log', Catalog, ProjectionWorkers, RowCheck);
+wire(HandlerChecks, 'rechecks', 'log', Catalog, ProjectionWorkers, RowCheck, DerivedCheck);
 
 wire(Advisor, 'log', Catalog);
 wire(Importer, 'definition', 'log', Turns, UniqueRules, ParkedRows);
@@ -137,8 +143,8 @@ wire(App, 'definition', 'activities', Closer, Dispatcher, StreamStates, Queries,
 /** The background work of each role. A standby may be a script, which would be gone before a long check ends. */
 const DUTIES: Record<Identity['role'], Constructor<Duty>[]> = {
   none: [Builds],
-  standby: [Builds, ProjectionWorkers, Rebuilder, Retention],
-  worker: [Builds, ProjectionWorkers, Rebuilder, Retention, HandlerChecks, PeriodicRepair],
+  standby: [Builds, ProjectionWorkers, Rebuilder, Retention, Refits],
+  worker: [Builds, ProjectionWorkers, Rebuilder, Retention, Refits, HandlerChecks, PeriodicRepair],
 };
 
 /** Makes one app's parts, and starts them. */

@@ -2,6 +2,7 @@ import { z } from 'zod';
 import type { Aggregate } from '../commands/define-aggregate.js';
 import { IndexTableError } from '../errors.js';
 import type { Projection } from '../projections/define-projection.js';
+import { rulesIn, type RowRules } from '../projections/row-rules.js';
 import { checkDistinct, checkOptions, namesOf, optionsOf } from '../schemas/check-options.js';
 import { isNearMiss } from '../text/near-miss.js';
 import { isRecord } from '../values/plain-data.js';
@@ -40,12 +41,12 @@ export function defineApp<Aggregates extends Aggregate = never>(options: {
   checkDistinct('The app', 'aggregate', namesOf(aggregates));
   checkDistinct('The app', 'command', namesOf(aggregates.flatMap(({ commands }) => commands)));
   checkDistinct('The app', 'projection', namesOf(projections));
-  for (const projection of projections) checkCategories(projection, aggregates);
+  for (const rules of projections.flatMap(rulesIn)) checkCategories(rules, aggregates);
   return { aggregates, projections };
 }
 
 /** A category may name streams that no aggregate writes, so only a near miss of an aggregate's name is refused. */
-function checkCategories({ name, categories, handlers }: Projection, aggregates: readonly Aggregate[]): void {
+function checkCategories({ name, categories, handlers }: RowRules, aggregates: readonly Aggregate[]): void {
   const types = [...handlers.keys()];
   const isMeantBy = (category: string, aggregate: Aggregate): boolean =>
     types.some((type) => aggregate.handlers.has(type))

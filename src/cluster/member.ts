@@ -27,7 +27,11 @@ export type Member = {
   /** A `standby` works only on what no `worker` can. */
   readonly role: 'worker' | 'standby' | 'none';
   /** Its definitions, each with the digest of its code. */
-  readonly projections: readonly Readonly<Record<'name' | 'fingerprint' | 'rowsFingerprint' | 'code', string>>[];
+  readonly projections: readonly (Readonly<Record<'name' | 'fingerprint' | 'rowsFingerprint' | 'code', string>> & {
+    readonly needs?: Readonly<
+      { partitions: number; inline: boolean } & Record<'tables' | 'computed', readonly string[]>
+    >;
+  })[];
   /** The groups of partitions that it wants every worker to let go of. */
   readonly holds: readonly string[];
   readonly builds: readonly BuildProgress[];

@@ -3,7 +3,9 @@ import { IndexTableError } from '../errors.js';
 import type { DecidedEvent, EventSchemas, EventType, RecordedEvent } from '../events/define-events.js';
 import { codeOf, handlersOf, type Handling } from '../events/handlers.js';
 import type { Metadata } from '../log/event-log.js';
-import { checkFields, type IndexLayout, type KeyField } from '../projections/index-definition.js';
+import { IndexTable } from '../projections/indexes/index-table.js';
+import type { KeyPath } from '../projections/paths/path-types.js';
+import { RowShape } from '../projections/paths/row-shape.js';
 import {
   aBoolean,
   aFunction,
@@ -19,6 +21,7 @@ import {
   someNames,
 } from '../schemas/check-options.js';
 import { digestOfCode } from '../schemas/code-digest.js';
+import { jsonSchemaOf } from '../schemas/json-schema.js';
 import type { Input, ObjectSchema, Output, Schema } from '../schemas/schema.js';
 import { listOf, type Fields, type Frozen } from '../values/plain-data.js';
 
@@ -32,13 +35,15 @@ export interface AggregateOptions<
   readonly events: Events;
   readonly state: State;
   readonly on: {
-    readonly [Type in Handled]: (
-      state: Frozen<Output<State>> | null,
-      event: RecordedEvent<Type, Output<Events[Type]>>,
-    ) => Frozen<Output<State>> | null;
+    readonly [Type in Handled]: NoInfer<
+      (
+        state: Frozen<Output<State>> | null,
+        event: RecordedEvent<Type, Output<Events[Type]>>,
+      ) => Frozen<Output<State>> | null
+    >;
   };
   /** Keys that no two streams may hold at once. */
-  readonly unique?: Readonly<Record<string, UniqueOptions<KeyField<Output<State>>>>>;
+  readonly unique?: Readonly<Record<string, UniqueOptions<KeyPath<Output<State>>>>>;
   /** Turns stored snapshots on. Raising it drops them, and so does any sign that the code has changed. */
   readonly snapshotVersion?: number;
 }
@@ -85,7 +90,7 @@ export interface Aggregate<State = unknown, Commands = unknown, Services = unkno
   /** Of the code that decides its states and their keys. */
   readonly digest: () => string;
   /** A rule's keys are those that an index of the same layout would give the state. */
-  readonly rules: readonly IndexLayout[];
+  readonly rules: readonly IndexTable[];
   readonly snapshotVersion: number | undefined;
   readonly commands: readonly Command[];
   readonly '~types'?: { readonly state: State; readonly commands: Commands; readonly services: Services };
@@ -131,7 +136,13 @@ export function defineAggregate<
   const rules = Object.entries(options.unique ?? {}).map(([rule, declared]) =>
     defineRule(owner, rule, declared, state),
   );
-  const digest = once(() => digestOfCode(codeOf(handlers), state, rules));
+  const digest = once(() =>
+    digestOfCode(
+      codeOf(handlers),
+      state,
+      rules.map(({ layout }) => layout),
+    ),
+  );
   return builderOf({ name, events, state, handlers, digest, rules, snapshotVersion, commands: [] });
 }
 
@@ -155,10 +166,11 @@ function builderOf<Events extends EventSchemas, State, Commands, Services>(
   };
 }
 
-function defineRule(aggregate: string, name: string, options: UniqueOptions, state: Schema): IndexLayout {
+function defineRule(aggregate: string, name: string, options: UniqueOptions, state: Schema): IndexTable {
   const owner = `${aggregate}, unique rule "${name}"`;
   checkOptions(owner, options, expectedOfRule);
   const key = listOf(options.key);
-  checkFields(owner, state, key);
-  return { name, key, caseless: options.caseless ?? false, sort: [], where: [], copy: 'keys' };
+  const shape = new RowShape(jsonSchemaOf(state, 'output'));
+  for (const path of key) shape.checkKeyPath(owner, path);
+  return new IndexTable({ name, key, caseless: options.caseless ?? false, sort: [], where: [], copy: 'keys' });
 }

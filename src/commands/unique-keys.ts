@@ -2,8 +2,7 @@ import { IndexTableError, messageOf } from '../errors.js';
 import { digest } from '../keys/key-codec.js';
 import { limits } from '../limits.js';
 import { INTERNAL } from '../log/event-log.js';
-import { countEntries, entriesOf, type Entry } from '../projections/entries.js';
-import type { IndexLayout } from '../projections/index-definition.js';
+import type { Entry, IndexTable } from '../projections/indexes/index-table.js';
 import type { Fields } from '../values/plain-data.js';
 import type { Aggregate } from './define-aggregate.js';
 
@@ -17,14 +16,14 @@ export interface UniqueKey {
 /** States never change, and one may be asked about each of its thousands of keys. */
 const heldByState = new WeakMap<Fields, { readonly aggregate: Aggregate; readonly keys: ReadonlySet<string> }>();
 
-function fingerprintOfRule({ name, key, caseless }: IndexLayout): string {
+function fingerprintOfRule({ layout: { name, key, caseless } }: IndexTable): string {
   return JSON.stringify([name, key, caseless]);
 }
 
 /** The keys that a state holds, in the order in which they are claimed. */
 export function uniqueKeysOf(aggregate: Aggregate, state: Fields | null): UniqueKey[] {
   const keys = aggregate.rules.flatMap((rule) =>
-    entriesOf(rule, '', state).map(({ key, value }) => ({
+    rule.itemsOf('', state).map(({ key, value }) => ({
       rule: rule.name,
       key: value.key,
       claims: `${INTERNAL}claim-${digest(aggregate.name + fingerprintOfRule(rule) + key)}`,
@@ -50,10 +49,10 @@ export function holds(aggregate: Aggregate, state: Fields | null, key: UniqueKey
   return held.keys.has(key.claims);
 }
 
-function checkUsable(rule: IndexLayout, state: Fields): void {
+function checkUsable(rule: IndexTable, state: Fields): void {
   let count: number;
   try {
-    count = countEntries(rule, state);
+    count = rule.countEntries(state);
   } catch (cause) {
     throw new IndexTableError('handler-failed', `Unique rule "${rule.name}": ${messageOf(cause)}`, { cause });
   }

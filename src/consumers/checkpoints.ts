@@ -42,9 +42,13 @@ export type Checkpoint = {
   readonly generation: number;
   readonly partition: number;
   readonly version: number;
-  /** The last event that has taken effect. */
+  /** The last event that it has taken. */
   readonly position: Position;
   readonly id: string;
+  /** Set while the events after this position have made work that is left for later commits. */
+  readonly unfinishedAfter?: Position | null;
+  /** Rises when the consumer's tables change. A reader that knows an older edition may read one that stands still. */
+  readonly edition?: number;
   /** The process that has the lease. `epoch` rises each time that one takes it. */
   readonly owner: string | null;
   readonly epoch: number;
@@ -77,6 +81,11 @@ export function checkpointIn({ control }: View, { key }: Partition): Checkpoint 
 
 export function earliestOf(checkpoints: readonly Checkpoint[]): Checkpoint | undefined {
   return checkpoints.toSorted((one, other) => (one.position < other.position ? -1 : 1))[0];
+}
+
+/** The last event that has had all of its effect. */
+export function doneThrough({ position, unfinishedAfter }: Checkpoint): Position {
+  return unfinishedAfter ?? position;
 }
 
 export function guardOf(current: Checkpoint, changes: Partial<Checkpoint> = {}): CheckpointGuard {

@@ -1,12 +1,15 @@
+import pLimit from 'p-limit';
 import type { LogEvent } from '../log/event-log.js';
 import type { Position } from '../log/position.js';
 import type { Writes } from '../store/store.js';
 import { Causes } from '../tracing.js';
-import { guardOf, writtenBy, type Checkpoint, type CheckpointGuard } from './checkpoints.js';
+import { doneThrough, guardOf, writtenBy, type Checkpoint, type CheckpointGuard } from './checkpoints.js';
 import type { Consumer } from './consumer.js';
 import { withTopics } from './topics.js';
 
 const SCALE_RECOVERY = 1.01;
+/** Far less than any one event or row takes. */
+const LEAST_SCALE = 1e-9;
 
 /** The events that one commit covers. */
 class Batch {
@@ -23,6 +26,7 @@ export interface Staged {
 
 /** A consumer with its checkpoint. Each batch is staged with the guard that moves the checkpoint past its events. */
 export class Progress<Kind extends Consumer = Consumer> {
+  private readonly inTurn = pLimit(1);
   private open = new Batch();
   private staged: { readonly batch: Batch; readonly fullness: number } | undefined;
   /** The share of the usual batch size to use. It shrinks whenever the store finds a commit too large. */
@@ -39,8 +43,13 @@ export class Progress<Kind extends Consumer = Consumer> {
     return (this.open.last ?? this.staged?.batch.last ?? this.checkpoint).position;
   }
 
-  get hasEvents(): boolean {
-    return this.open.events > 0;
+  /** Whether committed events have left work for further commits. */
+  get isUnfinished(): boolean {
+    return !!this.checkpoint.unfinishedAfter;
+  }
+
+  get hasWork(): boolean {
+    return this.open.events > 0 || this.isUnfinished;
   }
 
   get isFull(): boolean {
@@ -48,28 +57,41 @@ export class Progress<Kind extends Consumer = Consumer> {
   }
 
   /** Takes some of the events from `from` on, and gives the index of the first that is left. */
-  async take(events: readonly LogEvent[], from: number): Promise<number> {
-    const { reached } = this;
-    while (from < events.length && (events[from] as LogEvent).position <= reached) from++;
-    if (from === events.length || this.isFull) return from;
-    await this.consumer.take(events, from, (event, isHandled) => {
-      const { open } = this;
-      if (isHandled) open.causes.add(event.metadata);
-      open.last = event;
-      open.events++;
-      from++;
-      return !this.isFull;
+  take(events: readonly LogEvent[], from: number): Promise<number> {
+    return this.inTurn(async () => {
+      const { reached, open } = this;
+      while (from < events.length && (events[from] as LogEvent).position <= reached) from++;
+      if (from === events.length || this.isFull) return from;
+      await this.consumer.take(events, from, (event, isHandled) => {
+        if (isHandled) open.causes.add(event.metadata);
+        open.last = event;
+        open.events++;
+        from++;
+        return !this.isFull;
+      });
+      return from;
     });
-    return from;
   }
 
-  stage(): Staged {
-    const { open: batch, fullness, checkpoint, consumer } = this;
-    [this.staged, this.open] = [{ batch, fullness }, new Batch()];
-    const moved = batch.last && { position: batch.last.position, id: batch.last.id, movedAt: Date.now() };
-    const { writes, topics } = consumer.stage();
-    const changes = { ...moved, ...writtenBy(consumer.code, checkpoint), topics: withTopics(checkpoint, topics) };
-    return { guard: guardOf(checkpoint, changes), writes, batch };
+  stage(): Promise<Staged> {
+    return this.inTurn(async () => {
+      const { open: batch, fullness, checkpoint, consumer, scale } = this;
+      [this.staged, this.open] = [{ batch, fullness: batch.events > 0 ? fullness : scale }, new Batch()];
+      const { writes, topics, isUnfinished } = await consumer.stage(checkpoint, scale);
+      const changes = {
+        ...(batch.last && { position: batch.last.position, id: batch.last.id }),
+        ...((batch.last || this.isUnfinished) && { movedAt: Date.now() }),
+        ...(isUnfinished !== this.isUnfinished && { unfinishedAfter: isUnfinished ? doneThrough(checkpoint) : null }),
+        ...writtenBy(consumer.code, checkpoint),
+        topics: withTopics(checkpoint, topics),
+      };
+      return { guard: guardOf(checkpoint, changes), writes, batch };
+    });
+  }
+
+  /** Resolves once a `stage` that was asked for has ended. */
+  untilStaged(): Promise<void> {
+    return this.inTurn(() => undefined);
   }
 
   committed({ guard }: Staged): void {
@@ -78,10 +100,11 @@ export class Progress<Kind extends Consumer = Consumer> {
     this.scale = Math.min(this.scale * SCALE_RECOVERY, 1);
   }
 
-  /** After the store has refused the staged batch as too large. Gives its event, if it had only one. */
-  shrinkBatches(): LogEvent | undefined {
-    this.scale = Math.min(this.scale, this.staged?.fullness ?? 1) / 2;
-    return this.staged?.batch.events === 1 ? this.staged.batch.last : undefined;
+  /** After the staged batch was refused as too large. Gives it, if it could hardly be smaller. */
+  shrinkBatches(): { readonly last?: LogEvent } | undefined {
+    const { batch, fullness = 1 } = this.staged ?? {};
+    this.scale = Math.min(this.scale, fullness) / 2;
+    return batch?.events === 1 || this.scale < LEAST_SCALE ? batch : undefined;
   }
 
   /** Goes back to a stored checkpoint. */

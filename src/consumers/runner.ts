@@ -94,7 +94,9 @@ export class Runner {
       if (!isLasting(error)) throw error;
       const lone = error.code === 'too-large' ? progress.shrinkBatches() : undefined;
       if (error.code === 'too-large' && (!lone || ++this.triesForOneEvent < TRIES_FOR_ONE_EVENT)) return false;
-      const failure = lone ? eventError('too-large', lone, 'changes more than one commit can hold', error) : error;
+      const failure = lone?.last
+        ? eventError('too-large', lone.last, 'changes more than one commit can hold', error)
+        : error;
       if (!onLastingFailure) throw failure;
       await onLastingFailure(progress.checkpoint, failure);
     }
@@ -103,12 +105,16 @@ export class Runner {
 
   private async takeAll(progress: Progress): Promise<void> {
     const signal = AbortSignal.any([this.job.signal, this.broken.signal]);
+    this.planCommit();
     for await (const { events, end } of this.job.source(progress.checkpoint, signal)) {
       for (let next = 0; next < events.length && !signal.aborted;) {
         next = await progress.take(events, next);
         this.hasBacklog = progress.reached < end;
         this.planCommit();
+        if (progress.isFull) await progress.untilStaged();
         if (progress.isFull) await this.commit;
+        // New events could add to the work faster than it is done, and no wait would ever pass.
+        while (progress.isUnfinished && this.commit) await this.commit;
       }
       if (events.length === 0) this.onHealthy();
       if (signal.aborted) break;
@@ -116,14 +122,14 @@ export class Runner {
   }
 
   private planCommit(): void {
-    if (this.commit || !this.progress?.hasEvents) return;
-    const { isFull, consumer, checkpoint } = this.progress;
+    if (this.commit || !this.progress?.hasWork) return;
+    const { isFull, isUnfinished, consumer, checkpoint } = this.progress;
     const isWanted = consumer.hasWrites || this.awaitedPosition > checkpoint.position;
-    this.nextCommit.within(isFull ? 0 : this.hasBacklog ? GATHER_MS : isWanted ? 0 : GIVE_WAY_MS);
+    this.nextCommit.within(isFull || isUnfinished ? 0 : this.hasBacklog ? GATHER_MS : isWanted ? 0 : GIVE_WAY_MS);
   }
 
   private startCommit(): void {
-    if (this.commit || !this.progress?.hasEvents || this.job.signal.aborted || this.broken.signal.aborted) return;
+    if (this.commit || !this.progress?.hasWork || this.job.signal.aborted || this.broken.signal.aborted) return;
     this.commit = this.write(this.progress)
       .catch((error: unknown) => this.broken.abort(error))
       .then(() => {
@@ -138,7 +144,7 @@ export class Runner {
   }
 
   private async write(progress: Progress): Promise<void> {
-    const [startedAt, staged, projection] = [performance.now(), progress.stage(), this.job.partition.consumer];
+    const [startedAt, staged, projection] = [performance.now(), await progress.stage(), this.job.partition.consumer];
     const { causes, events } = staged.batch;
     await causes.traceBatch(projection, events, () => this.checkpoints.commit([staged.guard], staged.writes));
     progress.committed(staged);

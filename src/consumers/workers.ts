@@ -8,7 +8,15 @@ import type { IndexTableError } from '../errors.js';
 import type { EventLog, LogEvent } from '../log/event-log.js';
 import type { Position } from '../log/position.js';
 import { replay } from '../log/replay.js';
-import { checkpointIn, guardOf, writtenBy, type Checkpoint, type Checkpoints, type Partition } from './checkpoints.js';
+import {
+  checkpointIn,
+  doneThrough,
+  guardOf,
+  writtenBy,
+  type Checkpoint,
+  type Checkpoints,
+  type Partition,
+} from './checkpoints.js';
 import { logMismatch, toFailure } from './failure.js';
 import { Feed, type Delivery } from './feed.js';
 import type { Leases } from './leases.js';
@@ -119,7 +127,7 @@ export class Workers {
     const interest = { concerns: work.concerns, awaited: this.checkpoints.awaitedOf(partition) };
     for await (const delivery of this.feed.after(checkpoint.position, interest, signal)) {
       const last = work.isInline ? delivery.events.at(-1) : undefined;
-      const covers = (stored?: Checkpoint): boolean => !!last && !!stored && stored.position >= last.position;
+      const covers = (stored?: Checkpoint): boolean => !!last && !!stored && doneThrough(stored) >= last.position;
       // Skipping what a writer has done is safe: by moving the checkpoint, it has failed this worker's next guard.
       if (last && (covers(this.checkpoints.lastSeen(partition)) || covers(await this.checkpoints.read(partition))))
         continue;

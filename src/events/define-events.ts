@@ -4,6 +4,7 @@ import type { Metadata } from '../log/event-log.js';
 import type { Position } from '../log/position.js';
 import { anObject, aSchema, checkNames, checkOptions, checkValue, optionsOf } from '../schemas/check-options.js';
 import type { Input, Output, Schema } from '../schemas/schema.js';
+import type { Frozen } from '../values/plain-data.js';
 import { isReserved } from './names.js';
 
 export type EventSchemas = Readonly<Record<string, Schema>>;
@@ -32,7 +33,7 @@ type OrEmpty<Data> = Data extends Record<string, never> ? Record<string, undefin
 
 /** An event as `decide` returns it. */
 export type DecidedEvent<Events extends EventSchemas = EventSchemas> = {
-  [Type in EventType<Events>]: { readonly type: Type; readonly data: OrEmpty<Input<Events[Type]>> };
+  [Type in EventType<Events>]: { readonly type: Type; readonly data: Frozen<OrEmpty<Input<Events[Type]>>> };
 }[EventType<Events>];
 
 /** Types that the log may hold, though the code no longer declares them. */

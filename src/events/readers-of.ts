@@ -1,8 +1,13 @@
 import { storedTypesOf, type DeclaredType, type EventSchemas } from './define-events.js';
 
+interface Folder {
+  readonly categories: readonly string[];
+  readonly events: EventSchemas;
+}
+
 export interface Readers {
   readonly aggregates: readonly { readonly name: string; readonly events: EventSchemas }[];
-  readonly projections: readonly { readonly categories: readonly string[]; readonly events: EventSchemas }[];
+  readonly projections: readonly (Folder & { readonly joins: readonly { readonly from: Folder }[] })[];
 }
 
 /** The event schemas of everything that reads a stream, its aggregate's first. */
@@ -10,7 +15,7 @@ export function readersOf({ aggregates, projections }: Readers, stream: string):
   const isIn = (category: string): boolean => stream.startsWith(category) && stream[category.length] === '-';
   const readers = new Set<EventSchemas>();
   for (const { name, events } of aggregates) if (isIn(name)) readers.add(events);
-  for (const { categories, events } of projections) {
+  for (const { categories, events } of projections.flatMap((each) => [each, ...each.joins.map(({ from }) => from)])) {
     if (categories.length === 0 || categories.some(isIn)) readers.add(events);
   }
   return [...readers];

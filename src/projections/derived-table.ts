@@ -1,3 +1,5 @@
+import { IndexTableError, messageOf } from '../errors.js';
+import { limits } from '../limits.js';
 import type { Item, Table } from '../store/store.js';
 import type { Fields } from '../values/plain-data.js';
 
@@ -14,20 +16,26 @@ export interface Weight {
   bytes: number;
 }
 
-/** A table that follows from a projection's rows. Live work, inline mode, rebuild and verify know it by this alone. */
+/** Gives the stored values of some keys. */
+export type ReadItems = (keys: readonly string[]) => Promise<readonly (Fields | undefined)[]>;
+
+/** The changes to a derived table that some changes of rows call for. */
+export interface Draft {
+  /** How many items it touches. */
+  readonly size: number;
+  change(id: string, before: Fields | null, after: Fields | null): void;
+  toDiff(read: ReadItems): Promise<Diff>;
+}
+
+/** A table that follows from a projection's rows. Live work, inline mode, builds and verify know it by this alone. */
 export interface DerivedTable {
-  readonly kind: 'index';
   readonly name: string;
   readonly spread: Table['spread'];
   /** Adds a row's share to the weight, without making its items. Throws for a row that it cannot take. */
   weigh(weight: Weight, row: Fields, rowBytes: number): void;
-  itemsOf(id: string, row: Fields | null): Item[];
-  /** Adds the writes that take it from one version of a row to another. */
-  diff(diff: Diff, id: string, before: Fields | null, after: Fields | null): void;
+  draft(): Draft;
   /** Adds the name of each part of it that may read differently once a row has changed. */
   nameChanges(names: Set<string>, before: Fields | null, after: Fields | null): void;
-  /** The row that a stored item says it comes from. */
-  rowIdOf(value: Fields): string;
 }
 
 export function emptyDiff(): Diff {
@@ -38,4 +46,25 @@ export function weightOf(tables: readonly DerivedTable[], row: Fields | null, ro
   const weight = { items: 0, bytes: 0 };
   if (row) for (const table of tables) table.weigh(weight, row, rowBytes);
   return weight;
+}
+
+/** Throws for a row that is past a limit, or that one of the tables cannot take. */
+export function checkRow(tables: readonly DerivedTable[], row: Fields, bytes: number): Weight {
+  if (bytes > limits.rowBytes) throw tooLarge(`the row has about ${bytes} bytes`, limits.rowBytes);
+  const weight = weightOf(tables, row, bytes);
+  if (weight.items > limits.entriesPerRow) throw tooLarge(`the row has ${weight.items} entries`, limits.entriesPerRow);
+  if (weight.bytes > limits.copiedBytesPerRow) {
+    throw tooLarge(`the row's entries copy about ${weight.bytes} bytes`, limits.copiedBytesPerRow);
+  }
+  return weight;
+}
+
+/** For a row that fails with no single event to blame: once it is joined, or in a table that was added later. */
+export function rowError(projection: string, id: string, cause: unknown): IndexTableError {
+  const message = `Row ${JSON.stringify(id)} of projection "${projection}" cannot be kept: ${messageOf(cause)}`;
+  return new IndexTableError('handler-failed', message, { cause, details: { projection, id } });
+}
+
+function tooLarge(problem: string, limit: number): IndexTableError {
+  return new IndexTableError('too-large', `${problem}, and the limit is ${limit}`);
 }

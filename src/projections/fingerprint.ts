@@ -1,39 +1,43 @@
-import { digest, encodePart } from '../keys/key-codec.js';
-import type { IndexDefinition, IndexLayout } from './index-definition.js';
+import { digest } from '../keys/key-codec.js';
+import { describe, type DerivedLayout } from './derived-layout.js';
+import type { Join } from './joins/join.js';
+import type { RowRules } from './row-rules.js';
 
 export type Fingerprints = {
   /** The same for two definitions whose tables are alike in every way. */
   readonly fingerprint: string;
-  /** The same for two definitions with the same rows, whatever their indexes and partitions. */
+  /** The same for two definitions with the same rows, whatever derives from those and whatever their partitions. */
   readonly rowsFingerprint: string;
 };
 
-interface Fingerprinted {
-  readonly name: string;
-  readonly version: number;
-  readonly categories: readonly string[];
-  readonly handlers: ReadonlyMap<string, { readonly type: string }>;
-  readonly indexes: ReadonlyMap<string, IndexDefinition>;
+/** What a definition asks of the generation that it uses. */
+export type Needs = {
   readonly partitions: number;
-}
+  readonly inline: boolean;
+  /** The digests of its derived tables. */
+  readonly tables: readonly string[];
+  /** The names of the computed fields that it has the code for. */
+  readonly computed: readonly string[];
+};
 
-export function fingerprintsOf({
-  name,
-  version,
-  categories,
-  handlers,
-  indexes,
-  partitions,
-}: Fingerprinted): Fingerprints {
-  const types = [...handlers].map(([stored, { type }]) => (stored === type ? type : [stored, type]));
-  const rows = [name, version, categories.toSorted(), types];
-  const layouts = [...indexes.values()].map((index) => describe(index.layout)).sort();
+/** A definition as a heartbeat shows it. That of 0.1.0 states no needs. */
+export type Outline = Fingerprints & { readonly needs?: Needs };
+
+export function fingerprintsOf(
+  rules: RowRules,
+  joins: readonly Join[],
+  derived: readonly DerivedLayout[],
+  partitions: number,
+): Fingerprints {
+  const joined = joins.map(({ name, by, copy, from }) => [name, by, copy, describeRules(from)]);
+  const rows = [...describeRules(rules), ...joined];
   return {
     rowsFingerprint: digest(JSON.stringify(rows)),
-    fingerprint: digest(JSON.stringify([rows, layouts, partitions])),
+    fingerprint: digest(JSON.stringify([rows, derived.map(describe).sort(), partitions])),
   };
 }
 
-function describe({ name, key, sort, where, copy, caseless }: IndexLayout): string {
-  return JSON.stringify([name, key, sort, where.map(({ field, value }) => [field, encodePart(value)]), copy, caseless]);
+function describeRules({ name, version, categories, handlers }: RowRules): unknown[] {
+  const types = [...handlers].map(([stored, { type }]) => (stored === type ? type : [stored, type]));
+  return [name, version, categories.toSorted(), types];
 }

@@ -1,14 +1,13 @@
-import { IndexTableError } from '../errors.js';
 import type { DeclaredType, RecordedEvent } from '../events/define-events.js';
 import { toId } from '../events/names.js';
 import { eventError, readEvent, streamIdOf } from '../events/read-event.js';
-import { limits } from '../limits.js';
 import { STREAM_DELETED, type LogEvent } from '../log/event-log.js';
 import { Freezer } from '../values/freeze.js';
 import { listOf, type Fields } from '../values/plain-data.js';
-import type { Projection } from './define-projection.js';
-import { weightOf, type DerivedTable } from './derived-table.js';
+import { checkRow, type DerivedTable } from './derived-table.js';
+import type { Join } from './joins/join.js';
 import { parseRow } from './parse-row.js';
+import type { RowRules } from './row-rules.js';
 import type { RowState } from './row-state.js';
 
 /** A projection's two pure steps: which rows an event is for, and what it makes of each. */
@@ -18,8 +17,11 @@ export class Fold {
   private time = new Date(0);
 
   constructor(
-    readonly projection: Projection,
+    readonly projection: RowRules,
+    /** The tables that each row must fit, as the handler returns it. */
     readonly derived: readonly DerivedTable[] = [],
+    /** Those that the given rows may carry, which handlers must not see. */
+    private readonly joins: readonly Join[] = [],
   ) {
     this.prefixes = projection.categories.map((category) => `${category}-`).sort((a, b) => b.length - a.length);
   }
@@ -43,21 +45,27 @@ export class Fold {
     }
   }
 
-  /** The state itself, if the event changes nothing. Throws `invalid-event` or `handler-failed`. */
+  /** The row without its joins, or the state itself if the event changes nothing. Throws `invalid-event` or `handler-failed`. */
   step(state: RowState, event: LogEvent, id: string): RowState {
     if (event.position <= state.position) return state;
     const handling = this.projection.handlers.get(event.type);
     const recorded = handling && this.read(event, handling);
     try {
-      const result = handling && recorded ? handling.handle(state.row, recorded, { id }) : null;
-      if (result === state.row) return state;
+      const own = state.row && this.ownPartOf(state.row);
+      const result = handling && recorded ? handling.handle(own, recorded, { id }) : null;
+      if (result === own) return state;
       const freezer = new Freezer();
       const row = result === null ? null : this.toRow(result, freezer);
-      if (row) this.checkSize(row, freezer.bytes);
+      if (row) this.check(row, freezer.bytes);
       return { row, position: event.position, parked: false, bytes: freezer.bytes };
     } catch (cause) {
       throw eventError('handler-failed', event, `failed in projection "${this.projection.name}"`, cause);
     }
+  }
+
+  ownPartOf(row: Fields): Fields {
+    for (const join of this.joins) row = join.removeFrom(row);
+    return row;
   }
 
   private takes(type: string): boolean {
@@ -83,16 +91,10 @@ export class Fold {
     return (row === result ? freezer.copy(row) : freezer.adopt(row)) as Fields;
   }
 
-  private checkSize(row: Fields, bytes: number): void {
-    if (bytes > limits.rowBytes) throw tooLarge(`the row has about ${bytes} bytes`, limits.rowBytes);
-    const { items: entries, bytes: copiedBytes } = weightOf(this.derived, row, bytes);
-    if (entries > limits.entriesPerRow) throw tooLarge(`the row has ${entries} entries`, limits.entriesPerRow);
-    if (copiedBytes > limits.copiedBytesPerRow) {
-      throw tooLarge(`the row's entries copy about ${copiedBytes} bytes`, limits.copiedBytesPerRow);
+  private check(row: Fields, bytes: number): void {
+    checkRow(this.derived, row, bytes);
+    for (const join of this.joins) {
+      if (join.removeFrom(row) !== row) throw new TypeError(`the row has a field where join "${join.name}" belongs`);
     }
   }
-}
-
-function tooLarge(problem: string, limit: number): IndexTableError {
-  return new IndexTableError('too-large', `${problem}, and the limit is ${limit}`);
 }

@@ -30,8 +30,9 @@ export function isStored(state: RowState): boolean {
   return state.row !== null || state.parked;
 }
 
-export function toRowItem(id: string, { row, position, parked }: RowState): Item<StoredRow> {
-  const key = encodeText(id);
+/** `keyStart` sets apart the rows of several partitions, where each has a copy of its own in one table. */
+export function toRowItem(id: string, { row, position, parked }: RowState, keyStart = ''): Item<StoredRow> {
+  const key = keyStart + encodeText(id);
   const value = key === id ? { row, position } : { id, row, position };
   return { key, value: parked ? { ...value, parked } : value };
 }

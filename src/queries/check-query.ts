@@ -2,7 +2,18 @@ import { setMaxListeners } from 'node:events';
 import { z } from 'zod';
 import { limits } from '../limits.js';
 import { isPosition } from '../log/position.js';
-import { anything, aSignal, aTimeout, aWholeNumber, checkOptions, oneOf, optionsOf } from '../schemas/check-options.js';
+import {
+  aBoolean,
+  anObject,
+  anything,
+  aSignal,
+  aText,
+  aTimeout,
+  aWholeNumber,
+  checkOptions,
+  oneOf,
+  optionsOf,
+} from '../schemas/check-options.js';
 import { isScalar } from '../values/plain-data.js';
 import type { WaitOptions } from './query-types.js';
 
@@ -11,9 +22,14 @@ const aPosition = z.literal('latest').or(z.custom(isPosition)).optional().descri
 
 const waiting = optionsOf({ waitFor: aPosition, timeout: aTimeout, signal: aSignal });
 const bounded = waiting.extend({ from: aPart, to: aPart, prefix: z.string().optional().describe('text') });
-const ordered = bounded.extend({ order: oneOf('asc', 'desc').optional() });
-const paged = ordered.extend({ limit: aWholeNumber(1, limits.pageSize).optional(), cursor: anything });
-const expected = { waiting, bounded, ordered, paged };
+const order = oneOf('asc', 'desc').optional();
+const limit = aWholeNumber(1, limits.pageSize).optional();
+const paged = bounded.extend({ order, limit, cursor: anything });
+const filter = { where: anObject.optional(), distinct: aBoolean.optional() };
+const expected = {
+  ...{ waiting, paged, filtered: paged.extend(filter), top: bounded.extend({ by: aText, limit }) },
+  ...{ count: bounded.extend(filter), iterate: bounded.extend({ ...filter, order }) },
+};
 
 /** Stands for options that were left out, which need no checking. */
 export const NO_OPTIONS = Object.freeze({});

@@ -72,7 +72,9 @@ export class GenerationPicker {
     const entry = this.catalog.lastSeen(name)?.entry;
     const options = { details: { projection: name } };
     if (entry && !generationWith(need, entry, this.projection)) {
-      const what = `${need.index ? `Index "${need.index.name}" of projection` : 'Projection'} "${name}"`;
+      const table =
+        need.table && `${need.table.kind === 'index' ? 'Index' : 'The table of totals'} "${need.table.layout.name}"`;
+      const what = `${table ? `${table} of projection` : 'Projection'} "${name}"`;
       const message = `${what} is not built yet. A worker builds it, and so does a rebuild`;
       return new IndexTableError('not-ready', message, options);
     }

@@ -1,6 +1,7 @@
 import type { Observable } from 'rxjs';
 import type { Position } from '../log/position.js';
-import type { FieldName, FieldValue, KeyPart } from '../projections/index-definition.js';
+import type { PickEach } from '../projections/joins/join-types.js';
+import type { FieldName, FieldValue, PartAt, Where } from '../projections/paths/path-types.js';
 import type { Scalar } from '../values/plain-data.js';
 
 export interface WaitOptions {
@@ -31,7 +32,14 @@ export interface Paging extends Order {
   readonly cursor?: string | null;
 }
 
-export type QueryOptions<Part = Scalar> = WaitOptions & Bounds<Part> & Paging;
+export interface Filtering<Row = unknown> {
+  /** Keeps the entries whose rows meet these conditions. A page ends early, with a cursor, after 10,000 entries. */
+  readonly where?: Where<Row>;
+  /** Gives a row once, at its first entry, also across pages. */
+  readonly distinct?: boolean;
+}
+
+export type QueryOptions<Part = Scalar, Row = unknown> = WaitOptions & Bounds<Part> & Paging & Filtering<Row>;
 
 export interface Found<Row> {
   readonly id: string;
@@ -56,16 +64,16 @@ export interface Explained<Row> extends Page<Found<Row>> {
   readonly rowsRead: number;
 }
 
-type Part<Value> = unknown extends Value ? Scalar : KeyPart<Value>;
-
-/** The types of some fields' values, as a tuple. */
-type PartsOf<Row, Fields> = Fields extends string
-  ? [Part<FieldValue<Row, Fields>>]
+/** The types of some paths' values, as a tuple. */
+export type PartsOf<Row, Fields> = Fields extends string
+  ? [PartAt<Row, Fields>]
   : Fields extends readonly string[]
-    ? { -readonly [At in keyof Fields]: Part<FieldValue<Row, Fields[At]>> }
+    ? { -readonly [At in keyof Fields]: PartAt<Row, Fields[At]> }
     : [];
 
-type OptionOf<Index, Name extends string> = Index extends { readonly [_ in Name]: infer Value } ? Value : undefined;
+export type OptionOf<Index, Name extends string> = Index extends { readonly [_ in Name]: infer Value }
+  ? Value
+  : undefined;
 
 type Leading<Parts> = Parts extends [...infer Before, unknown] ? Readonly<Parts> | Leading<Before> : readonly [];
 
@@ -77,57 +85,63 @@ type ScalarFields<Row, Field> = Field extends unknown
     : Field
   : never;
 
-type PickEach<Row, Field> = Row extends unknown
-  ? { [Name in keyof Row as Name extends Field ? Name : never]: Row[Name] }
-  : never;
-
 /** What a lookup gives of a row: the copied fields, or all of them. */
 export type IndexedRow<Row, Index> = Index extends { readonly copy: readonly (infer Copied extends FieldName<Row>)[] }
   ? PickEach<Row, Copied | ScalarFields<Row, Names<OptionOf<Index, 'key'>> | Names<OptionOf<Index, 'sort'>>>>
   : Row;
 
-type WholeKey<Parts> = Parts extends [infer Only] ? Only : Parts;
+/** A key as an answer gives it: the value itself, where it has one part. */
+export type KeyOf<Parts extends unknown[]> = number extends Parts['length']
+  ? Scalar | Scalar[]
+  : Parts extends [infer Only]
+    ? Only
+    : Parts;
 
-type KeyArgument<Parts extends unknown[]> = number extends Parts['length']
+export type KeyArgument<Parts extends unknown[]> = number extends Parts['length']
   ? Parts[0] | Readonly<Parts>
   : Parts[0] | Leading<Parts>;
 
-type NextPart<Parts extends unknown[], Key> = Parts[Key extends readonly unknown[] ? Key['length'] : 1];
+export type NextPart<Parts extends unknown[], Key> = Parts[Key extends readonly unknown[] ? Key['length'] : 1];
 
-/** `Key` is the key's parts, and `All` those followed by the sort's. */
-export interface IndexQueries<Row = unknown, Key extends unknown[] = Scalar[], All extends unknown[] = Scalar[]> {
+/** `Key` is the key's parts, and `All` those followed by the sort's. `Whole` is the row as a `where` sees it. */
+export interface IndexQueries<
+  Row = unknown,
+  Key extends unknown[] = Scalar[],
+  All extends unknown[] = Scalar[],
+  Whole = unknown,
+> {
   list<const Given extends KeyArgument<Key>>(
     key: Given,
-    options?: QueryOptions<NextPart<All, Given>>,
+    options?: QueryOptions<NextPart<All, Given>, Whole>,
   ): Promise<Page<Found<Row>>>;
-  /** One hop whatever the index copies, as no row is read. */
+  /** One hop whatever the index copies, unless `where` or `distinct` needs the rows. */
   ids<const Given extends KeyArgument<Key>>(
     key: Given,
-    options?: QueryOptions<NextPart<All, Given>>,
+    options?: QueryOptions<NextPart<All, Given>, Whole>,
   ): Promise<Page<string>>;
-  /** Counts entries: a row with two matching array elements counts twice. */
+  /** Counts entries: a row with two matching array elements counts twice, unless `distinct` is set. */
   count<const Given extends KeyArgument<Key>>(
     key: Given,
-    options?: WaitOptions & Bounds<NextPart<All, Given>>,
+    options?: WaitOptions & Bounds<NextPart<All, Given>> & Filtering<Whole>,
   ): Promise<number>;
   /** The distinct keys, each with its count of entries. */
   keys<const Given extends KeyArgument<Key> = []>(
     key?: Given,
-    options?: QueryOptions<NextPart<Key, Given>>,
-  ): Promise<Page<KeyCount<number extends Key['length'] ? Scalar | Scalar[] : WholeKey<Key>>>>;
+    options?: WaitOptions & Bounds<NextPart<Key, Given>> & Paging,
+  ): Promise<Page<KeyCount<KeyOf<Key>>>>;
   iterate<const Given extends KeyArgument<Key>>(
     key: Given,
-    options?: WaitOptions & Bounds<NextPart<All, Given>> & Order,
+    options?: WaitOptions & Bounds<NextPart<All, Given>> & Order & Filtering<Whole>,
   ): AsyncIterable<Found<Row>>;
   /** The page now, and again whenever it has changed. */
   watch<const Given extends KeyArgument<Key>>(
     key: Given,
-    options?: QueryOptions<NextPart<All, Given>>,
+    options?: QueryOptions<NextPart<All, Given>, Whole>,
   ): Observable<Page<Found<Row>>>;
   /** `list`, with what it read. */
   explain<const Given extends KeyArgument<Key>>(
     key: Given,
-    options?: QueryOptions<NextPart<All, Given>>,
+    options?: QueryOptions<NextPart<All, Given>, Whole>,
   ): Promise<Explained<Row>>;
 }
 
@@ -135,32 +149,11 @@ export interface UniqueIndexQueries<
   Row = unknown,
   Key extends unknown[] = Scalar[],
   All extends unknown[] = Scalar[],
-> extends IndexQueries<Row, Key, All> {
+  Whole = unknown,
+> extends IndexQueries<Row, Key, All, Whole> {
   /** Fails with `duplicate-key` if two rows share the key. */
   get(
     key: Readonly<Key> | (1 extends Key['length'] ? Key[0] : never),
     options?: WaitOptions,
   ): Promise<Found<Row> | undefined>;
-}
-
-type QueriesOf<Row, Index, Key extends unknown[], Sort extends unknown[]> = Index extends { readonly unique: true }
-  ? UniqueIndexQueries<IndexedRow<Row, Index>, Key, [...Key, ...Sort]>
-  : IndexQueries<IndexedRow<Row, Index>, Key, [...Key, ...Sort]>;
-
-type AsTuple<Parts> = Parts extends unknown[] ? Parts : never;
-
-export interface TableQueries<Row = unknown, Indexes = unknown> {
-  get(id: string | number, options?: WaitOptions): Promise<Found<Row> | undefined>;
-  /** Every row, in the order of their ids. */
-  scan(options?: WaitOptions): AsyncIterable<Found<Row>>;
-  readonly index: unknown extends Indexes
-    ? Readonly<Record<string, UniqueIndexQueries<Row>>>
-    : {
-        readonly [Name in keyof Indexes]: QueriesOf<
-          Row,
-          Indexes[Name],
-          AsTuple<PartsOf<Row, OptionOf<Indexes[Name], 'key'>>>,
-          AsTuple<PartsOf<Row, OptionOf<Indexes[Name], 'sort'>>>
-        >;
-      };
 }

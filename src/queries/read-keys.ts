@@ -1,6 +1,6 @@
 import { AFTER_ALL, keepBytes, KEPT_KEY_BYTES } from '../keys/key-codec.js';
 import { startingWith } from '../keys/key-range.js';
-import type { Entry } from '../projections/entries.js';
+import type { Entry } from '../projections/indexes/index-table.js';
 import type { KeyRange } from '../store/store.js';
 import type { StoredIndex } from '../tables/generation-tables.js';
 import { toCursor } from './cursor.js';
@@ -24,16 +24,16 @@ export async function readKeys(
   const groups: Group[] = [];
   for (let more = true; more && groups.length <= limit;) {
     const wanted = Math.min(Math.max(3 * (limit + 1 - groups.length), ENTRIES_PER_READ.least), ENTRIES_PER_READ.most);
-    const scanned = await index.entries.scan(range, wanted, reverse);
+    const scanned = await index.reader.scan(range, wanted, reverse);
     for (const { key, value } of scanned.items) {
       const group = groups.at(-1);
       if (group && key.startsWith(group.start)) group.count++;
-      else groups.push({ start: startOf(key, index.layout.key.length), key: value.key, count: 1 });
+      else groups.push({ start: startOf(key, index.derived.layout.key.length), key: value.key, count: 1 });
     }
     const last = groups.at(-1);
     more = scanned.more;
     if (!more || !last || groups.length > limit) break;
-    last.count = await index.entries.count(startingWith(last.start));
+    last.count = await index.reader.count(startingWith(last.start));
     range = past(range, last.start, reverse);
   }
   const page = groups.slice(0, limit);

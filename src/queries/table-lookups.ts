@@ -10,11 +10,13 @@ import { checkQuery, NO_OPTIONS } from './check-query.js';
 import type { GenerationPicker } from './generation-picker.js';
 import { IndexLookups, ITERATION_PAGE } from './index-lookups.js';
 import type { Found, WaitOptions } from './query-types.js';
+import { TotalsLookups } from './totals-lookups.js';
 import type { Watcher } from './watcher.js';
 
 /** The queries on one projection, without their inferred types. */
 export class TableLookups {
   readonly index: Readonly<Record<string, IndexLookups>>;
+  readonly totals: Readonly<Record<string, TotalsLookups>>;
 
   constructor(
     private readonly projection: Projection,
@@ -24,7 +26,10 @@ export class TableLookups {
     const lookups = [...projection.indexes].map(
       ([name, index]) => [name, new IndexLookups(projection, index, this.picker, watcher)] as const,
     );
-    this.index = Object.fromEntries(lookups);
+    const totals = [...projection.totals].map(
+      ([name, definition]) => [name, new TotalsLookups(projection, definition, this.picker, watcher)] as const,
+    );
+    [this.index, this.totals] = [Object.fromEntries(lookups), Object.fromEntries(totals)];
   }
 
   async get(given: unknown, options: WaitOptions = NO_OPTIONS): Promise<Found<Fields> | undefined> {

@@ -1,8 +1,8 @@
 import { IndexTableError } from '../errors.js';
 import type { Projection } from '../projections/define-projection.js';
-import type { IndexDefinition } from '../projections/index-definition.js';
+import type { IndexDefinition } from '../projections/indexes/index-definition.js';
 import { unknownName } from '../schemas/check-options.js';
-import { jsonSchemaOf, keyTypeOf, type KeyType } from '../schemas/json-schema.js';
+import type { KeyType } from '../schemas/json-schema.js';
 import { DATE_FORMS, parseDate } from '../values/dates.js';
 import { fieldOf, type Scalar } from '../values/plain-data.js';
 import { invalid, partsOfKey } from './lookup-range.js';
@@ -86,9 +86,13 @@ export function parseInteger(name: string, text: string): number {
 export function partsOf(projection: Projection, index: IndexDefinition): readonly IndexPart[] {
   const known = knownParts.get(index);
   if (known) return known;
-  const row = jsonSchemaOf(projection.row, 'output') ?? {};
   const fields = [...index.layout.key, ...index.layout.sort];
-  const parts = fields.map((field) => ({ field, type: fieldOf(index.types, field) ?? keyTypeOf(row, field) }));
+  const parts = fields.map((field) => ({
+    field,
+    type:
+      fieldOf(index.types, field) ??
+      (([type, ...others]) => (others.length === 0 ? type : undefined))(projection.shape.typesAt(field)),
+  }));
   knownParts.set(index, parts);
   return parts;
 }

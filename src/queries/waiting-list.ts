@@ -1,24 +1,28 @@
 import type { Subscription } from 'rxjs';
 import { Deadline } from '../async/deadline.js';
 import { sharedCall } from '../async/shared-call.js';
-import type { Checkpoint, Checkpoints, Partition } from '../consumers/checkpoints.js';
+import { doneThrough, type Checkpoint, type Checkpoints, type Partition } from '../consumers/checkpoints.js';
 import { logMismatch, toFailure, type Failure } from '../consumers/failure.js';
 import { hasCode, IndexTableError } from '../errors.js';
 import { bucketOf } from '../keys/bucket.js';
 import type { EventLog } from '../log/event-log.js';
 import type { Position } from '../log/position.js';
 import type { Projection } from '../projections/define-projection.js';
-import type { IndexLayout } from '../projections/index-definition.js';
+import type { DerivedLayout } from '../projections/derived-layout.js';
 import type { Catalog } from '../tables/catalog.js';
-import { failureOf, generationFor, partitionsOf, type CatalogEntry, type Generation } from '../tables/generation.js';
-import { isSameData } from '../values/plain-data.js';
+import { failureOf, partitionsOf, hasTable, type CatalogEntry, type Generation } from '../tables/generation.js';
+import { generationFor } from '../tables/generation-choice.js';
 
 const POLL_MS = 100;
 
-/** What a query reads: an index, one row, or neither for the whole fact table. */
+/** What a query reads: a derived table, one row, or neither for the whole fact table. */
 export interface Need {
-  readonly index?: IndexLayout;
+  readonly table?: DerivedLayout;
   readonly id?: string;
+}
+
+export function needOf({ derived }: Projection, layout: object): { readonly table: DerivedLayout } {
+  return { table: derived.find((each) => each.layout === layout) as DerivedLayout };
 }
 
 export interface Wait {
@@ -28,15 +32,14 @@ export interface Wait {
   readonly reject: (error: unknown) => void;
 }
 
-/** Until its own generation is ready, a definition reads the rows and unchanged indexes of an older one. */
+/** Until its own generation is ready, a definition reads the rows and unchanged derived tables of an older one. */
 export function generationWith(
-  { index }: Need,
+  { table }: Need,
   entry: CatalogEntry | undefined,
   projection: Projection,
 ): Generation | undefined {
   const generation = entry && generationFor(entry, projection);
-  if (!index || generation?.fingerprint === projection.fingerprint) return generation;
-  return generation?.indexes.some((stored) => isSameData(stored, index)) ? generation : undefined;
+  return !table || (generation && hasTable(generation, table.digest)) ? generation : undefined;
 }
 
 /** The queries that wait for one projection to be built, or to pass a position. They share every read of the store. */
@@ -136,12 +139,12 @@ export class WaitingList {
   }
 
   /** The partitions that could hold the answer and were not seen to pass the position. Nothing, if that is unknown. */
-  private behind({ number }: Generation, { need: { id }, position }: Wait): Partition[] | undefined {
+  private behind({ number, edition = 0 }: Generation, { need: { id }, position }: Wait): Partition[] | undefined {
     if (position === undefined) return [];
     if (this.confirmed?.number !== number) return undefined;
     const { partitions } = this.confirmed;
     const isBehind = (seen?: Checkpoint): boolean =>
-      !seen || seen.position < position || seen.halted?.code === 'log-mismatch';
+      !seen || doneThrough(seen) < position || (seen.edition ?? 0) > edition || seen.halted?.code === 'log-mismatch';
     const holders = id === undefined ? partitions : [partitions[bucketOf(id, partitions.length)] as Partition];
     return holders.filter((partition) => isBehind(this.checkpoints.lastSeen(partition)));
   }

@@ -29,7 +29,8 @@ import { limits } from '../limits.js';
 import type { Position } from '../log/position.js';
 import type { Projection } from '../projections/define-projection.js';
 import type { Catalog } from '../tables/catalog.js';
-import { generationFor, partitionsOf } from '../tables/generation.js';
+import { partitionsOf } from '../tables/generation.js';
+import { generationFor } from '../tables/generation-choice.js';
 import { isSameData } from '../values/plain-data.js';
 import type { WaitOptions } from './query-types.js';
 
@@ -51,10 +52,10 @@ export class Watcher {
     private readonly closing: AbortSignal,
   ) {}
 
-  /** Only the first read waits for the caller's position. */
+  /** `own` are the topics that concern it. Only the first read waits for the caller's position. */
   watch<Page>(
     projection: Projection,
-    topic: string,
+    own: readonly string[],
     { waitFor, signal }: WaitOptions,
     read: (waitFor: Position | undefined) => Promise<Page>,
   ): Observable<Page> {
@@ -73,7 +74,7 @@ export class Watcher {
         hasCode(error, 'unavailable', 'not-ready') || (hasCode(error, 'timeout') && waitFor === undefined);
       const aborts = signal ? whenAborted(signal).pipe(mergeMap(() => throwError(() => aborted(signal)))) : NEVER;
       return this.movesOf(projection).pipe(
-        filter((topics) => topics === ALL_TOPICS || topics.has(topic)),
+        filter((topics) => topics === ALL_TOPICS || own.some((topic) => topics.has(topic))),
         startWith(undefined),
         mergeMap(readLatest),
         retry({ delay: (error: unknown) => (isPassing(error) ? timer(RETRY_MS) : throwError(() => error)) }),

@@ -7,9 +7,11 @@ import type { Duty, Task } from '../cluster/supervisor.js';
 import type { Troubles } from '../cluster/troubles.js';
 import { isLasting, toFailure } from '../consumers/failure.js';
 import { IndexTableError } from '../errors.js';
-import { layoutsOf, type Projection } from '../projections/define-projection.js';
+import type { Projection } from '../projections/define-projection.js';
+import type { DerivedLayout } from '../projections/derived-layout.js';
 import { entriesIn, type Catalog } from '../tables/catalog.js';
-import { failureOf, ownGeneration, without, type CatalogEntry, type Generation } from '../tables/generation.js';
+import { failureOf, without, type CatalogEntry, type Generation } from '../tables/generation.js';
+import { buildFor, ownGeneration } from '../tables/generation-choice.js';
 import type { Retention } from '../tables/retention.js';
 import { listOf } from '../values/plain-data.js';
 
@@ -32,6 +34,12 @@ export interface Build {
   readonly signal: AbortSignal;
   readonly fail: (error: unknown) => void;
   readonly advance: (changes: Partial<BuildProgress>) => void;
+}
+
+/** The derived tables to build. With a `base`, they are an annex of that generation. */
+export interface Plan {
+  readonly derived: readonly DerivedLayout[];
+  readonly base?: Generation;
 }
 
 /** Enters this process's builds in the catalog, and takes out again any build that will not be finished. */
@@ -72,18 +80,20 @@ export class Builds implements Duty {
     projection: Projection,
     state: 'building' | 'scratch',
     options: BuildOptions,
-    isNeeded: (entry: CatalogEntry) => boolean,
+    planFor: (entry: CatalogEntry) => Plan | undefined,
   ): Promise<Build | undefined> {
     const job = randomUUID();
     const oursIn = (entry: CatalogEntry): Generation | undefined => entry.generations.find((each) => each.job === job);
     const register = (entry: CatalogEntry): CatalogEntry => {
-      if (oursIn(entry) || !isNeeded(entry)) return entry;
+      const plan = !oursIn(entry) && planFor(entry);
+      if (!plan) return entry;
       const [number, now] = [entry.lastNumber + 1, this.clock.now()];
       const { name, fingerprint, rowsFingerprint, partitions, handlers } = projection;
       const generation: Generation = {
-        ...{ projection: name, number, fingerprint, rowsFingerprint, partitions, types: [...handlers.keys()] },
+        ...{ projection: name, number, definition: { fingerprint, rowsFingerprint }, types: [...handlers.keys()] },
+        ...(plan.base ? { base: plan.base.number, partitions: plan.base.partitions } : { partitions }),
         ...{ state, builder: this.membership.id, job, since: now, usedAt: now, checkedAt: now },
-        indexes: state === 'scratch' ? [] : layoutsOf(projection),
+        derived: plan.derived.map((table) => ({ ...table, usedAt: now, ...(plan.base && { annex: number }) })),
       };
       return { ...entry, lastNumber: number, generations: [...entry.generations, generation] };
     };
@@ -101,7 +111,7 @@ export class Builds implements Duty {
 
   /** Takes the generation out of the catalog unless it serves. What this leaves behind is cleared away later. */
   async end({ projection, generation }: Build, error?: unknown): Promise<void> {
-    const { job, state, fingerprint } = generation;
+    const [{ job, state }, { fingerprint }] = [generation, projection];
     if (state === 'building') this.report(generation, error ? 'abandoned' : 'serving');
     const failure = state === 'building' && isLasting(error) ? toFailure(error) : undefined;
     if (failure) this.activities.report({ type: 'halted', projection: projection.name, message: failure.message });
@@ -119,11 +129,22 @@ export class Builds implements Duty {
     });
   }
 
+  /** Lists tables to compare with, for only as long as `work` runs. */
+  async withScratch(
+    projection: Projection,
+    plan: Plan,
+    signal: AbortSignal,
+    work: (scratch: Build) => Promise<void>,
+  ): Promise<void> {
+    const build = (await this.begin(projection, 'scratch', { signal }, () => plan)) as Build;
+    await work(build).finally(() => this.end(build));
+  }
+
   /** Whether there was a build to cancel, in any process. */
   async cancel(projection: Projection): Promise<boolean> {
     let wasBuilding = false;
     await this.catalog.update(projection.name, (current) => {
-      const entry = without(current, (each) => each === ownGeneration(current, projection, 'building'));
+      const entry = without(current, (each) => each === buildFor(current, projection));
       wasBuilding ||= entry !== current;
       if (entry === current || ownGeneration(entry, projection)) return entry;
       return withFailure(entry, { ...toFailure(cancelled(projection.name)), fingerprint: projection.fingerprint });

@@ -1,26 +1,27 @@
 import pMap from 'p-map';
-import { allFinished } from '../async/all-finished.js';
-import { byKey } from '../keys/key-range.js';
 import type { LogEvent } from '../log/event-log.js';
-import { weightOf, type DerivedTable } from '../projections/derived-table.js';
-import { ABSENT, isStored, memoryOf, toRowItem, type RowState } from '../projections/row-state.js';
+import { weightOf } from '../projections/derived-table.js';
+import { ABSENT, isStored, memoryOf, type RowState } from '../projections/row-state.js';
 import { chunks } from '../store/chunks.js';
-import type { Item, Store } from '../store/store.js';
-import type { GenerationFold, SideChanges } from '../tables/generation-fold.js';
+import type { Store, Table } from '../store/store.js';
+import type { GenerationFold } from '../tables/generation-fold.js';
+import type { SideChanges } from '../tables/row-batch.js';
+import { RUN } from './derived-loader.js';
 import { Spill, type Spilled } from './spill.js';
 
 /** Rows that keep growing may pass the budget by this much before some are spilled. */
 const HEADROOM = 1.25;
 
-/** Rows are written in sorted runs, weighed by the items that derive from them, which are all in memory at once. */
-const RUN = { items: 20_000, weight: 100_000 };
-
 /** A row's state. It is changed in place, which spares each event a second lookup and an object. */
-type Slot = { readonly id: string } & { -readonly [Field in keyof RowState]: RowState[Field] };
+export type Slot = { readonly id: string } & { -readonly [Field in keyof RowState]: RowState[Field] };
 
 export interface BulkTarget {
   readonly store: Store;
   readonly fold: GenerationFold;
+  readonly side: Table;
+  readonly spill: Table;
+  /** Stores some rows, as they finally are. */
+  readonly write: (run: readonly Slot[]) => Promise<void>;
   /** The memory that all the folds of one pass share. */
   readonly memory: { readonly budget: number; used: number };
   readonly signal: AbortSignal;
@@ -51,11 +52,11 @@ export class BulkFold {
   }
 
   async finish(): Promise<void> {
-    const { store, fold, signal } = this.target;
+    const { store, fold, signal, spill, write } = this.target;
     await this.spill?.writeAll();
     const runs = chunks(this.rows.values(), RUN, (slot) => [slot, weightOf(fold.derived, slot.row, 0).items]);
     // One run is stored while the next is made. Stopping by a throw would leave a write on its way.
-    await pMap(runs, ({ outputs }) => (signal.aborted ? undefined : this.write(outputs)), { concurrency: 2 });
+    await pMap(runs, ({ outputs }) => (signal.aborted ? undefined : write(outputs)), { concurrency: 2 });
     signal.throwIfAborted();
     await this.release();
     if (!this.spill) return;
@@ -63,29 +64,13 @@ export class BulkFold {
       const inner = new BulkFold(this.target, [...this.path, bucket]);
       await inner.resume(this.spill.read(bucket)).finally(() => inner.release());
     }
-    if (this.path.length === 0) await store.dropTable(fold.tables.spill.name);
+    if (this.path.length === 0) await store.dropTable(spill.name);
   }
 
   async release(): Promise<void> {
     this.rows.clear();
     this.account(-this.bytes);
     await this.spill?.idle();
-  }
-
-  private write(run: Slot[]): Promise<void> {
-    const { store, fold } = this.target;
-    const itemsOf = (derived: DerivedTable): Item[] => {
-      const items: Item[] = [];
-      for (const { id, row } of run) for (const item of derived.itemsOf(id, row)) items.push(item);
-      return items.sort(byKey);
-    };
-    function* rows(): Generator<Item> {
-      for (const slot of run.toSorted((one, other) => (one.id < other.id ? -1 : 1))) yield toRowItem(slot.id, slot);
-    }
-    return allFinished([
-      store.load(fold.tables.rows.table, rows()),
-      ...fold.tables.derived.map(({ derived, reader }) => store.load(reader.table, itemsOf(derived))),
-    ]);
   }
 
   private async resume(spilled: AsyncIterable<Spilled>): Promise<void> {
@@ -129,18 +114,17 @@ export class BulkFold {
   }
 
   private async makeRoom(): Promise<void> {
-    const { store, memory } = this.target;
-    const { tables } = this.target.fold;
+    const { store, memory, side, spill } = this.target;
     if (this.side.size > 0) {
       const items = [...this.side].flatMap(([key, value]) => (value ? [{ key, value }] : []));
       this.side.clear();
-      await store.load(tables.side, items);
+      await store.load(side, items);
     }
     // Another projection's fold may hold all the memory. Without a share of its own, this one would spill for ever.
     const share = memory.budget / 16;
     if (memory.used > memory.budget && this.bytes > share && !this.spill) {
-      await store.createTables([tables.spill]);
-      this.spill = new Spill(store, tables.spill, this.path);
+      await store.createTables([spill]);
+      this.spill = new Spill(store, spill, this.path);
     }
     if (this.spill && memory.used > memory.budget * HEADROOM) {
       for (const [id, state] of this.rows) {

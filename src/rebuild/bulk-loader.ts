@@ -6,7 +6,7 @@ import type { Store } from '../store/store.js';
 import { partitionsOf } from '../tables/generation.js';
 import type { Projectors, Tuning } from '../tables/projectors.js';
 import type { Build } from './builds.js';
-import { BulkFold } from './bulk-fold.js';
+import { BulkBuild } from './bulk-build.js';
 
 /** Fills new generations from one reading of the log. */
 export class BulkLoader {
@@ -22,19 +22,20 @@ export class BulkLoader {
   async load(builds: readonly Build[], through: Bookmark): Promise<void> {
     const { store, log } = this;
     const memory = { budget: this.tuning.rebuildBytes, used: 0 };
-    const folds = new Map<Build, BulkFold>();
-    const forEach = async (step: (build: Build, fold: BulkFold) => Promise<void>): Promise<void> => {
-      const steps = [...folds].map(async ([build, fold]) => {
-        if (!build.signal.aborted) await step(build, fold).catch(build.fail);
-        if (build.signal.aborted && folds.delete(build)) await fold.release();
+    const open = new Map<Build, BulkBuild>();
+    const forEach = async (step: (build: Build, bulk: BulkBuild) => Promise<void>): Promise<void> => {
+      const steps = [...open].map(async ([build, bulk]) => {
+        if (!build.signal.aborted) await step(build, bulk).catch(build.fail);
+        if (build.signal.aborted && open.delete(build)) await bulk.release();
       });
       await Promise.all(steps);
     };
 
     for (const build of builds) {
-      const fold = await this.projectors.foldOf(build.projection, build.generation, 0);
-      await store.createTables(fold.tables.all);
-      folds.set(build, new BulkFold({ store, fold, memory, signal: build.signal }));
+      const { projection, generation, signal } = build;
+      const folds = await this.projectors.foldsOf(projection, generation, 0);
+      await store.createTables(folds.tables.all);
+      open.set(build, new BulkBuild(store, folds, generation.partitions, { memory, signal }));
       build.advance({ totalEvents: log.distance(START, through.position) ?? null });
     }
 
@@ -42,21 +43,21 @@ export class BulkLoader {
       let count = 0;
       for await (const events of replay(log, START, through.position)) {
         count += events.length;
-        await forEach(async (build, fold) => {
-          await fold.add(events);
+        await forEach(async (build, bulk) => {
+          await bulk.add(events);
           build.advance({ events: count });
         });
-        if (folds.size === 0) return;
+        if (open.size === 0) return;
       }
 
-      await forEach(async ({ advance, generation, projection }, fold) => {
+      await forEach(async ({ advance, generation, projection }, bulk) => {
         advance({ phase: 'writing' });
-        await fold.finish();
+        await bulk.finish();
         await this.checkpoints.create(partitionsOf(generation), through, projection.digest());
       });
     } finally {
       // A write that was still on its way could bring a dropped table back.
-      await Promise.all([...folds.values()].map((fold) => fold.release()));
+      await Promise.all([...open.values()].map((bulk) => bulk.release()));
     }
   }
 }

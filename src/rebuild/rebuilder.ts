@@ -1,17 +1,19 @@
 import { Alarm } from '../async/alarm.js';
 import { allFinished } from '../async/all-finished.js';
-import { workersAmong } from '../cluster/assignment.js';
-import type { Member, View } from '../cluster/member.js';
+import type { View } from '../cluster/member.js';
 import type { Membership } from '../cluster/membership.js';
 import type { Duty, Task } from '../cluster/supervisor.js';
 import { isLasting } from '../consumers/failure.js';
 import { hasCode, IndexTableError } from '../errors.js';
-import type { Bookmark, EventLog } from '../log/event-log.js';
+import type { EventLog } from '../log/event-log.js';
 import type { Projection } from '../projections/define-projection.js';
 import { entryIn, type Catalog } from '../tables/catalog.js';
-import { failureOf, ownGeneration, type CatalogEntry } from '../tables/generation.js';
+import { failureOf, hasTable, type CatalogEntry } from '../tables/generation.js';
+import { baseFor, buildFor, generationFor, ownGeneration } from '../tables/generation-choice.js';
+import { buildersOf } from '../tables/projection-workers.js';
 import { listOf } from '../values/plain-data.js';
-import { progressOf, type Build, type BuildOptions, type Builds } from './builds.js';
+import type { Annexes } from './annexes.js';
+import { progressOf, type Build, type BuildOptions, type Builds, type Plan } from './builds.js';
 import type { BulkLoader } from './bulk-loader.js';
 import type { SwitchOver } from './switch-over.js';
 
@@ -19,9 +21,10 @@ const POLL_MS = 1_000;
 
 export const BUILDING = 'building';
 
-type IsNeeded = (entry: CatalogEntry, projection: Projection) => boolean;
+/** Gives nothing, where there is no need to build. */
+type PlanFor = (entry: CatalogEntry, projection: Projection) => Plan | undefined;
 
-/** Decides what to build, and sees each build through: register, load in bulk, switch. */
+/** Decides what to build, and sees each build through: from the log or, for an annex, from the rows. */
 export class Rebuilder implements Duty {
   constructor(
     private readonly projections: readonly Projection[],
@@ -31,6 +34,7 @@ export class Rebuilder implements Duty {
     private readonly builds: Builds,
     private readonly loader: BulkLoader,
     private readonly switchOver: SwitchOver,
+    private readonly annexes: Annexes,
   ) {}
 
   /** A worker builds what has no generation of its own, unless that is under way or has failed here. */
@@ -41,15 +45,20 @@ export class Rebuilder implements Duty {
       // A build that failed in another process may yet succeed in this one, which may run newer code.
       const failure = failureOf(entry, projection);
       if (failure && (failure.failedIn?.includes(id) ?? true)) return false;
-      return !ownGeneration(entry, projection) && !ownGeneration(entry, projection, 'building');
+      return !ownGeneration(entry, projection) && !buildFor(entry, projection);
+    };
+    const planFor: PlanFor = (entry, projection) => {
+      const base = baseFor(entry, projection);
+      const derived = projection.derived.filter(({ digest }) => !base || !hasTable(base, digest));
+      return isMissing(entry, projection) ? { derived, base } : undefined;
     };
     const missing = this.projections.filter(
       (each) => isMissing(entryIn(view, each.name), each) && buildersOf(view, each).some((member) => member.id === id),
     );
     const run = (signal: AbortSignal): Promise<void> =>
-      this.build(missing, isMissing, { signal }).catch((error: unknown) => {
+      this.build(missing, planFor, { signal }).catch((error: unknown) => {
         // The catalog records these, and the status shows them from there.
-        if (!isLasting(error) && !hasCode(error, 'aborted')) throw error;
+        if (!isLasting(error) && !hasCode(error, 'aborted', 'not-ready')) throw error;
       });
     return missing.length > 0 ? [{ name: BUILDING, run }] : [];
   }
@@ -58,59 +67,56 @@ export class Rebuilder implements Duty {
   async rebuild(projections: readonly Projection[], options: BuildOptions): Promise<void> {
     const { catalog, membership } = this;
     await membership.join();
-    const numberIn = (entry: CatalogEntry, projection: Projection): number =>
-      ownGeneration(entry, projection)?.number ?? 0;
     const before = new Map<Projection, number>();
-    for (const each of projections) before.set(each, numberIn(await catalog.read(each.name), each));
-    const isOutdated: IsNeeded = (entry, projection) => numberIn(entry, projection) <= (before.get(projection) ?? 0);
+    for (const each of projections) before.set(each, generationFor(await catalog.read(each.name), each)?.number ?? 0);
+    const isOutdated = (entry: CatalogEntry, projection: Projection): boolean =>
+      (ownGeneration(entry, projection)?.number ?? 0) <= (before.get(projection) ?? 0);
 
     for (let left = projections; left.length > 0;) {
       await this.builds.clearAbandoned(await membership.refresh());
-      await this.build(left, isOutdated, options);
+      await this.build(
+        left,
+        (entry, each) => (isOutdated(entry, each) ? { derived: each.derived } : undefined),
+        options,
+      );
       await allFinished(left.map((projection) => this.othersFinished(projection, options)));
       const entries = await Promise.all(left.map(({ name }) => catalog.read(name)));
       left = left.filter((projection, at) => isOutdated(entries[at] as CatalogEntry, projection));
     }
   }
 
-  /** Replays the log into tables that exist only for as long as `work` runs. */
-  async withScratch(
-    projection: Projection,
-    through: Bookmark,
-    signal: AbortSignal,
-    work: (scratch: Build) => Promise<void>,
-  ): Promise<void> {
-    const build = (await this.builds.begin(projection, 'scratch', { signal }, () => true)) as Build;
-    try {
-      await this.loader.load([build], through);
-      build.signal.throwIfAborted();
-      await work(build);
-    } finally {
-      await this.builds.end(build);
-    }
-  }
-
-  private async build(projections: readonly Projection[], isNeeded: IsNeeded, options: BuildOptions): Promise<void> {
+  private async build(projections: readonly Projection[], planFor: PlanFor, options: BuildOptions): Promise<void> {
     const builds: Build[] = [];
     const begin = async (projection: Projection): Promise<void> => {
-      const mayStart = (entry: CatalogEntry): boolean =>
-        isNeeded(entry, projection) && !ownGeneration(entry, projection, 'building');
-      builds.push(...listOf(await this.builds.begin(projection, 'building', options, mayStart)));
+      const plan = (entry: CatalogEntry): Plan | undefined =>
+        buildFor(entry, projection) ? undefined : planFor(entry, projection);
+      builds.push(...listOf(await this.builds.begin(projection, 'building', options, plan)));
     };
-    try {
-      await allFinished(projections.map(begin));
-      if (builds.length > 0) await this.loader.load(builds, await this.log.head());
-    } catch (error) {
+    await allFinished(projections.map(begin)).catch((error: unknown) => {
       if (builds.length === 0) throw error;
       for (const build of builds) build.fail(error);
-    }
-    await allFinished(builds.map((build) => this.finish(build)));
+    });
+    const replays = builds.filter(({ generation }) => generation.base === undefined);
+    const loaded = this.load(replays);
+    const run = (build: Build): Promise<void> =>
+      replays.includes(build)
+        ? loaded.then(() => this.finish(build, () => this.switchOver.to(build)))
+        : this.finish(build, () => this.annexes.add(build));
+    await allFinished(builds.map(run));
   }
 
-  private async finish(build: Build): Promise<void> {
+  private async load(builds: readonly Build[]): Promise<void> {
+    try {
+      if (builds.some(({ signal }) => !signal.aborted)) await this.loader.load(builds, await this.log.head());
+    } catch (error) {
+      for (const build of builds) build.fail(error);
+    }
+  }
+
+  private async finish(build: Build, serve: () => Promise<void>): Promise<void> {
     try {
       build.signal.throwIfAborted();
-      await this.switchOver.to(build);
+      await serve();
     } catch (error) {
       await this.builds.end(build, error);
       throw error;
@@ -126,7 +132,7 @@ export class Rebuilder implements Duty {
       for (let view = await this.membership.refresh(); ; view = this.membership.view, hasWaited = true) {
         signal?.throwIfAborted();
         const entry = entryIn(view, projection.name);
-        const building = entry && ownGeneration(entry, projection, 'building');
+        const building = entry && buildFor(entry, projection);
         const failure = hasWaited && !building && entry && failureOf(entry, projection);
         if (failure) throw new IndexTableError(failure.code, failure.message);
         if (!building || this.builds.isAbandoned(view, building)) return;
@@ -138,9 +144,4 @@ export class Rebuilder implements Duty {
       alarm.stop();
     }
   }
-}
-
-/** The workers that have this very definition. */
-export function buildersOf(view: View, { fingerprint }: Projection): Member[] {
-  return workersAmong(view, ({ projections }) => projections.some((each) => each.fingerprint === fingerprint));
 }

@@ -1,5 +1,5 @@
 import type { StandardJSONSchemaV1 } from '@standard-schema/spec';
-import { fieldOf, listOf, type Scalar } from '../values/plain-data.js';
+import { fieldOf, isRecord, listOf, type Scalar } from '../values/plain-data.js';
 import type { Schema } from './schema.js';
 
 export type KeyType = 'string' | 'number' | 'boolean' | 'date';
@@ -8,6 +8,7 @@ export interface JsonSchema {
   readonly [keyword: string]: unknown;
   readonly type?: string | readonly string[];
   readonly properties?: Readonly<Record<string, JsonSchema>>;
+  readonly required?: readonly string[];
   readonly items?: JsonSchema;
   readonly enum?: readonly unknown[];
   readonly anyOf?: readonly JsonSchema[];
@@ -41,17 +42,24 @@ export function jsonSchemaOf(schema: Schema, side: 'input' | 'output'): JsonSche
   }
 }
 
-/** Every field that the object may have. Nothing, where it may have any. */
-export function fieldNamesOf(root: JsonSchema): string[] | undefined {
-  const shapes = alternativesOf(root, root);
+/** Every field that a value of one of the schemas may have. Nothing, where it may have any. */
+export function fieldNamesOf(root: JsonSchema, schemas: readonly JsonSchema[] = [root]): string[] | undefined {
+  const mayBeObject = (shape: JsonSchema): boolean => typeNamesOf(shape).some((name) => /object|unknown/.test(name));
+  const shapes = schemas.flatMap((schema) => alternativesOf(schema, root)).filter(mayBeObject);
   if (shapes.some((shape) => !shape.properties || shape.additionalProperties)) return undefined;
   return [...new Set(shapes.flatMap((shape) => Object.keys(shape.properties ?? {})))];
 }
 
-/** The type of a field, or of its elements. Nothing, unless there is exactly one besides null. */
-export function keyTypeOf(root: JsonSchema, field: string): KeyType | undefined {
-  const [type, ...others] = typesOf(root, field);
-  return others.length === 0 && isKeyType(type) ? type : undefined;
+/** What a field, or each of its elements, may be in a value of one of the schemas. */
+export function schemasOfField(root: JsonSchema, schemas: readonly JsonSchema[], field: string): JsonSchema[] {
+  const valuesIn = ({ properties = {}, additionalProperties: others }: JsonSchema): readonly JsonSchema[] =>
+    listOf<JsonSchema>(fieldOf(properties, field) ?? (isRecord(others) && !field.includes('.') ? others : undefined));
+  const found = schemas
+    .flatMap((schema) => alternativesOf(schema, root))
+    .flatMap(valuesIn)
+    .flatMap((value) => alternativesOf(value, root))
+    .flatMap((value) => (value.items ? alternativesOf(value.items, root) : [value]));
+  return [...new Set(found)];
 }
 
 /** Why no row can have this value in the field, as far as the schema tells. Nothing, if one may. */
@@ -61,14 +69,9 @@ export function misfitOf(field: string, types: readonly string[], value: Scalar)
   return `"${field}" is a ${types.join(' or a ')}, so a ${type} would never match it`;
 }
 
-/** The names of the types that a field or its elements may have, besides null. */
-export function typesOf(root: JsonSchema, field: string): string[] {
-  const types = alternativesOf(root, root)
-    .flatMap((shape) => listOf<JsonSchema>(fieldOf(shape.properties ?? {}, field)))
-    .flatMap((value) => alternativesOf(value, root))
-    .flatMap((value) => (value.items ? alternativesOf(value.items, root) : [value]))
-    .flatMap(typeNamesOf);
-  return [...new Set(types)].filter((name) => name !== 'null');
+/** The names of the types that the schemas allow, besides null. */
+export function typesOf(schemas: readonly JsonSchema[]): string[] {
+  return [...new Set(schemas.flatMap(typeNamesOf))].filter((name) => name !== 'null');
 }
 
 export function isKeyType(name: unknown): name is KeyType {
@@ -81,8 +84,8 @@ function typeNamesOf(value: JsonSchema): readonly string[] {
   return listOf(names).map((name) => (name === 'integer' ? 'number' : name));
 }
 
-function alternativesOf(node: JsonSchema, root: JsonSchema): JsonSchema[] {
-  const target = node.$ref && root.$defs?.[node.$ref.replace('#/$defs/', '')];
+export function alternativesOf(node: JsonSchema, root: JsonSchema): JsonSchema[] {
+  const target = node.$ref === '#' ? root : node.$ref && root.$defs?.[node.$ref.replace('#/$defs/', '')];
   const branches = target ? [target] : (node.anyOf ?? node.oneOf ?? node.allOf);
   return branches ? branches.flatMap((branch) => alternativesOf(branch, root)) : [node];
 }

@@ -4,21 +4,24 @@ import type { View } from '../cluster/member.js';
 import type { Membership } from '../cluster/membership.js';
 import type { Troubles } from '../cluster/troubles.js';
 import type { UniqueRules } from '../commands/unique-rules.js';
-import { checkpointIn, earliestOf } from '../consumers/checkpoints.js';
+import { checkpointIn, doneThrough, earliestOf } from '../consumers/checkpoints.js';
 import { logMismatch, toFailure, type Failure } from '../consumers/failure.js';
 import { messageOf, withoutCredentials } from '../errors.js';
 import type { EventLog } from '../log/event-log.js';
 import { START, type Position } from '../log/position.js';
 import type { Projection } from '../projections/define-projection.js';
 import { progressOf } from '../rebuild/builds.js';
-import { buildersOf } from '../rebuild/rebuilder.js';
 import { namesOf } from '../schemas/check-options.js';
 import type { Store } from '../store/store.js';
 import { entriesIn, entryIn, generationIn, type Catalog } from '../tables/catalog.js';
-import { failureOf, generationFor, ownGeneration, partitionsOf } from '../tables/generation.js';
-import { unusedGenerations } from '../tables/retention.js';
+import { failureOf, partitionsOf, type CatalogEntry } from '../tables/generation.js';
+import { buildFor, generationFor } from '../tables/generation-choice.js';
+import type { GenerationTables } from '../tables/generation-tables.js';
+import { buildersOf } from '../tables/projection-workers.js';
+import { unusedGenerations, unusedTables } from '../tables/retention.js';
 import { counted } from '../text/wording.js';
 import { listOf } from '../values/plain-data.js';
+import { computedProblemsOf } from './computed-problems.js';
 import type { ProjectionStatus, Status, UnusedGeneration } from './status.js';
 
 const ANSWER_MS = 3_000;
@@ -76,10 +79,10 @@ export class StatusReader {
     for (const { id, troubles } of view.alive) {
       if (id !== membership.id) for (const trouble of troubles) problems.add(`Process ${id}, ${trouble}`);
     }
+    const failing = await Promise.all(this.projections.map((each) => this.computedProblemsOf(context, each)));
     const ready = problems.size === 0 && projections.every(({ generation }) => generation !== null);
     const lesser = this.projections.flatMap((each, at) => lesserProblemsOf(context, each, projections[at]));
-    for (const problem of [...lesser, ...listOf(this.activities.problem)]) problems.add(problem);
-    const unused = entriesIn(view).flatMap((entry) => unusedGenerations(view, entry, this.projections));
+    for (const problem of [...lesser, ...failing.flat(), ...listOf(this.activities.problem)]) problems.add(problem);
     return {
       ok: problems.size === 0,
       ready,
@@ -89,20 +92,38 @@ export class StatusReader {
       head: context.head,
       workers: view.alive.filter(({ role }) => role !== 'none').map(({ id }) => id),
       projections,
-      unused: unused.map((generation): UnusedGeneration => ({
-        projection: generation.projection,
-        generation: generation.number,
-        lastUsed: new Date(generation.usedAt).toISOString(),
-        tables: namesOf(this.catalog.tablesOf(generation).all),
-      })),
+      unused: entriesIn(view).flatMap((entry) => this.unusedIn(view, entry)),
     };
+  }
+
+  private unusedIn(view: View, entry: CatalogEntry): UnusedGeneration[] {
+    const whole = unusedGenerations(view, entry, this.projections);
+    return entry.generations.flatMap((generation) => {
+      const tables = this.catalog.tablesOf(generation);
+      const parts = whole.includes(generation)
+        ? [{ usedAt: generation.usedAt, tables: tables.all }]
+        : unusedTables(view, entry, generation, this.projections).map(({ usedAt, digest }) => {
+            return { usedAt, tables: listOf(tables.find(digest)?.reader.table) };
+          });
+      return parts.map(({ usedAt, tables }) => ({
+        ...{ projection: entry.name, generation: generation.number },
+        ...{ lastUsed: new Date(usedAt).toISOString(), tables: namesOf(tables) },
+      }));
+    });
+  }
+
+  private async computedProblemsOf({ view, probe }: Context, projection: Projection): Promise<string[]> {
+    const generation = projection.computed.length > 0 && generationIn(view, projection);
+    return (
+      (generation && (await probe?.('store', computedProblemsOf(projection, this.catalog.tablesOf(generation))))) || []
+    );
   }
 
   private async statusOf(context: Context, projection: Projection): Promise<ProjectionStatus> {
     const { view, head, probe } = context;
     const entry = entryIn(view, projection.name);
     const generation = entry && generationFor(entry, projection);
-    const building = entry && ownGeneration(entry, projection, 'building');
+    const building = entry && buildFor(entry, projection);
     const tables = generation && this.catalog.tablesOf(generation);
     const checkpoints = generation ? partitionsOf(generation).flatMap((each) => checkpointIn(view, each) ?? []) : [];
     const slowest = earliestOf(checkpoints);
@@ -112,32 +133,33 @@ export class StatusReader {
     if (!failure && slowest && head && (await probe?.('log', this.log.contains(slowest))) === false) {
       failure = toFailure(logMismatch(projection.name, slowest));
     }
-    const isLagKnown = probe && slowest && head && failure?.code !== 'log-mismatch';
-    const lag = isLagKnown ? await this.lagOf(slowest.position, head, probe) : { events: null, seconds: null };
+    const [position] = checkpoints.map(doneThrough).sort();
+    const isLagKnown = probe && position && head && failure?.code !== 'log-mismatch';
+    const lag = isLagKnown ? await this.lagOf(position, head, probe) : { events: null, seconds: null };
 
     const stateOf = (): ProjectionStatus['state'] => {
       if (!probe) return 'unknown';
       if (failure) return 'halted';
       if (entry?.paused) return 'paused';
-      if (!slowest) return building ? 'building' : 'not-built';
+      if (!position) return building ? 'building' : 'not-built';
       if (head === null) return 'unknown';
-      if (slowest.position >= head) return 'live';
-      const stillMs = Math.min((lag.seconds ?? 0) * 1_000, Math.abs(Date.now() - slowest.movedAt));
+      if (position >= head) return 'live';
+      const { movedAt = 0 } = checkpoints.find((each) => doneThrough(each) === position) ?? {};
+      const stillMs = Math.min((lag.seconds ?? 0) * 1_000, Math.abs(Date.now() - movedAt));
       return stillMs > STALL_MS ? 'stalled' : 'catching-up';
     };
-    const indexes = tables?.derived.map(({ derived, reader }) => [derived.name, reader.table.name] as const) ?? [];
     return {
       name: projection.name,
       state: stateOf(),
       generation: generation?.number ?? null,
-      position: slowest?.position ?? null,
-      eventsPassed: (slowest && this.log.distance(START, slowest.position)) ?? null,
+      position: position ?? null,
+      eventsPassed: position ? (this.log.distance(START, position) ?? null) : null,
       lag,
-      partitions: checkpoints.map(({ position, owner }) => ({ position, owner })),
+      partitions: checkpoints.map((each) => ({ position: doneThrough(each), owner: each.owner })),
       parked: !probe ? null : tables ? await probe('store', tables.parking.count()) : 0,
       failure: failure ? shown(failure) : null,
       rebuild: progressOf(view, building) ?? null,
-      tables: tables ? { rows: tables.rows.table.name, indexes: Object.fromEntries(indexes) } : null,
+      tables: tables ? tableNamesOf(projection, tables) : null,
     };
   }
 
@@ -167,4 +189,12 @@ function lesserProblemsOf({ view, head }: Context, projection: Projection, statu
 
 function shown({ code, message, stream, position }: Failure): Failure {
   return { code, message: withoutCredentials(message), ...(stream !== undefined && { stream, position }) };
+}
+
+function tableNamesOf({ derived }: Projection, tables: GenerationTables): ProjectionStatus['tables'] {
+  const namesOfKind = (wanted: string): Record<string, string> => {
+    const stored = derived.flatMap(({ kind, digest }) => (kind === wanted && tables.find(digest)) || []);
+    return Object.fromEntries(stored.map(({ record, reader }) => [record.layout.name, reader.table.name]));
+  };
+  return { rows: tables.rows.table.name, indexes: namesOfKind('index'), totals: namesOfKind('totals') };
 }

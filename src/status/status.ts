@@ -14,6 +14,7 @@ export const STATES = [
 ] as const;
 
 const texts = z.array(z.string()).readonly();
+const tablesByName = z.record(z.string(), z.string());
 
 export const projectionStatusSchema = z.object({
   name: z.string(),
@@ -32,7 +33,7 @@ export const projectionStatusSchema = z.object({
     .partial({ stream: true, position: true })
     .nullable(),
   rebuild: buildProgressSchema.nullable(),
-  tables: z.object({ rows: z.string(), indexes: z.record(z.string(), z.string()) }).nullable(),
+  tables: z.object({ rows: z.string(), indexes: tablesByName, totals: tablesByName }).nullable(),
 });
 
 const unusedGenerationSchema = z.object({

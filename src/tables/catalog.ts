@@ -8,10 +8,11 @@ import { IndexTableError } from '../errors.js';
 import { encodeKey } from '../keys/key-codec.js';
 import { under } from '../keys/key-range.js';
 import type { Projection } from '../projections/define-projection.js';
-import type { Fingerprints } from '../projections/fingerprint.js';
+import type { Outline } from '../projections/fingerprint.js';
 import type { Guard, Store } from '../store/store.js';
 import { sharedReader, type TableReader } from '../store/table-reader.js';
-import { generationFor, nameOf, withChanged, type CatalogEntry, type Generation } from './generation.js';
+import { builtFor, nameOf, numbered, withChanged, type CatalogEntry, type Generation } from './generation.js';
+import { generationFor } from './generation-choice.js';
 import { GenerationTables } from './generation-tables.js';
 
 const CATALOG_KEYS = under('catalog');
@@ -39,7 +40,7 @@ export function entriesIn(view: View): CatalogEntry[] {
 }
 
 /** The generation that a definition reads and keeps current, as far as the view shows. */
-export function generationIn(view: View, definition: Fingerprints & { readonly name: string }): Generation | undefined {
+export function generationIn(view: View, definition: Outline & { readonly name: string }): Generation | undefined {
   const entry = entryIn(view, definition.name);
   return entry && generationFor(entry, definition);
 }
@@ -55,6 +56,7 @@ export class Catalog {
   private readonly tables = new LRUCache<string, GenerationTables>({ max: 1_024 });
 
   constructor(
+    private readonly projections: readonly Projection[],
     private readonly store: Store,
     membership: Pick<Membership, 'views'>,
   ) {
@@ -93,8 +95,15 @@ export class Catalog {
     throw new IndexTableError('not-ready', message);
   }
 
-  async stillHas({ projection, number }: Generation): Promise<boolean> {
-    return (await this.read(projection)).generations.some((each) => each.number === number);
+  /** Whether none of its tables can have been dropped. */
+  async stillHas(generation: Generation): Promise<boolean> {
+    const entry = await this.read(generation.projection);
+    const listed = this.tableNamesIn(entry);
+    return !!numbered(entry, generation.number) && this.tablesOf(generation).all.every(({ name }) => listed.has(name));
+  }
+
+  tableNamesIn({ generations }: CatalogEntry): Set<string> {
+    return new Set(generations.flatMap((generation) => this.tablesOf(generation).all.map(({ name }) => name)));
   }
 
   /** Applies `change` to the current entry, again after a race or a lost reply. It returns its argument to do nothing. */
@@ -122,9 +131,13 @@ export class Catalog {
 
   /** The same readers for every caller, so that their lookups share round trips. */
   tablesOf(generation: Generation): GenerationTables {
-    const name = nameOf(generation);
-    let tables = this.tables.get(name);
-    if (!tables) this.tables.set(name, (tables = new GenerationTables(this.store, generation)));
+    const name = `${nameOf(generation)}.${generation.edition ?? 0}`;
+    const known = this.tables.get(name);
+    if (known) return known;
+    const { rowsFingerprint } = builtFor(generation);
+    const { computed = [] } = this.projections.find((each) => each.rowsFingerprint === rowsFingerprint) ?? {};
+    const tables = new GenerationTables(this.store, generation, computed);
+    this.tables.set(name, tables);
     return tables;
   }
 

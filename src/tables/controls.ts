@@ -5,7 +5,8 @@ import type { Leases } from '../consumers/leases.js';
 import type { EventLog } from '../log/event-log.js';
 import type { Projection } from '../projections/define-projection.js';
 import type { Catalog } from './catalog.js';
-import { failureOf, generationFor, partitionsOf, withoutProblems } from './generation.js';
+import { failureOf, partitionsOf, withoutProblems } from './generation.js';
+import { generationFor } from './generation-choice.js';
 
 /** An operator's pause and resume. */
 export class Controls {

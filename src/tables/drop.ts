@@ -10,12 +10,13 @@ import type { Store } from '../store/store.js';
 import { entriesIn, entryIn, TRUST_MS, type Catalog } from './catalog.js';
 import { Discards } from './discards.js';
 import { partitionsOf, without, type CatalogEntry, type Generation } from './generation.js';
-import { unusedGenerations, type Retention } from './retention.js';
+import type { Refits } from './refits.js';
+import { unusedGenerations, unusedTables, type Retention } from './retention.js';
 
 /** So that another projection can take the name. The entry itself stays, as its numbers must never be used again. */
 const FORGOTTEN: Partial<CatalogEntry> = { paused: false, failures: [] };
 
-/** Removes a projection that the config no longer has or, of one that it has, the generations that nothing uses. */
+/** Removes a projection that the config no longer has or, of one that it has, the tables that nothing uses. */
 export class Dropper {
   constructor(
     private readonly projections: readonly Projection[],
@@ -24,11 +25,13 @@ export class Dropper {
     private readonly membership: Membership,
     private readonly catalog: Catalog,
     private readonly retention: Retention,
+    private readonly refits: Refits,
   ) {}
 
   async drop(name: string, signal: AbortSignal): Promise<{ generations: number[] }> {
     const isRemoved = !this.projections.some((projection) => projection.name === name);
     await this.membership.join();
+    if (!isRemoved) await this.retireUnusedTables(name, signal);
     const numbers = await untilNotOvertaken(() => this.retireUnused(name, isRemoved));
     // A process that only reads is in no view. By then it has seen the change, and takes no dropped table for empty.
     if (numbers.length > 0) await setTimeout(TRUST_MS, undefined, { signal }).catch(() => signal.throwIfAborted());
@@ -36,6 +39,15 @@ export class Dropper {
     await this.catalog.update(name, (entry) => without(entry, ({ number }) => numbers.includes(number)));
     await this.retention.dropOrphans();
     return { generations: numbers };
+  }
+
+  private async retireUnusedTables(name: string, signal: AbortSignal): Promise<void> {
+    const view = await this.membership.refresh();
+    const entry = entryIn(view, name);
+    for (const generation of entry?.generations ?? []) {
+      const unused = entry ? unusedTables(view, entry, generation, this.projections) : [];
+      if (unused.length > 0) await this.refits.remove(generation, unused, signal);
+    }
   }
 
   private async retireUnused(name: string, isRemoved: boolean): Promise<number[]> {

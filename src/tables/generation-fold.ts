@@ -1,37 +1,53 @@
 import { isLasting, toFailure, type Failure } from '../consumers/failure.js';
-import { toParkedItem, type Parked } from '../consumers/parking.js';
+import { toParkedItem } from '../consumers/parking.js';
 import type { LogEvent } from '../log/event-log.js';
 import { packEvent } from '../log/pack-event.js';
 import type { Projection } from '../projections/define-projection.js';
+import { pathsOf } from '../projections/derived-layout.js';
 import { Fold } from '../projections/fold.js';
+import type { Join } from '../projections/joins/join.js';
 import type { RowState } from '../projections/row-state.js';
 import type { Discards } from './discards.js';
-import { sampleKey, type GenerationTables, type Sample } from './generation-tables.js';
+import type { GenerationTables, StoredDerived } from './generation-tables.js';
+import type { SideChanges } from './row-batch.js';
+import { labelOfHandler, type Sampler } from './samples.js';
 
-const SAMPLES_PER_TYPE = 4;
-const SAMPLE_BYTES = 32 * 1024;
-
-/** Changes to a generation's parked events and samples, by key. `null` deletes one. */
-export type SideChanges = Map<string, Parked | Sample | null>;
+/** All that one partition of a generation folds. */
+export interface Folds {
+  readonly projection: Projection;
+  readonly tables: GenerationTables;
+  readonly sampler: Sampler;
+  readonly own: GenerationFold;
+  /** The other projection of each join. */
+  readonly sources: readonly { readonly join: Join; readonly fold: GenerationFold }[];
+}
 
 /** A fold as a generation runs it: it skips discarded events, parks failing ones, and takes samples. */
 export class GenerationFold extends Fold {
-  private samples: readonly Sample[];
-  private sampled = new Map<string, number>();
-
-  constructor(
-    projection: Projection,
-    readonly tables: GenerationTables,
-    private readonly partition: number,
+  private constructor(
     private readonly discards: Discards,
-    storedSamples: readonly Sample[],
+    private readonly sampler: Sampler,
+    private readonly join: string | undefined,
+    ...fold: ConstructorParameters<typeof Fold>
   ) {
-    super(
-      projection,
-      tables.derived.map(({ derived }) => derived),
-    );
-    this.samples = storedSamples;
-    this.forgetUncommitted();
+    super(...fold);
+  }
+
+  static ofOwnRows(
+    projection: Projection,
+    tables: GenerationTables,
+    discards: Discards,
+    sampler: Sampler,
+  ): GenerationFold {
+    const { joins } = projection;
+    const readsJoins = ({ record }: StoredDerived): boolean =>
+      joins.some((join) => record.computed.length > 0 || pathsOf(record).some((path) => join.isOn(path)));
+    const derived = tables.derived.filter((stored) => !readsJoins(stored)).map((stored) => stored.derived);
+    return new GenerationFold(discards, sampler, undefined, projection, derived, joins);
+  }
+
+  static ofSource({ name, from }: Join, discards: Discards, sampler: Sampler): GenerationFold {
+    return new GenerationFold(discards, sampler, name, from);
   }
 
   /** Throws `invalid-event` or `handler-failed`, unless the projection parks. */
@@ -48,16 +64,6 @@ export class GenerationFold extends Fold {
     }
   }
 
-  committed(side: SideChanges): void {
-    for (const value of side.values()) if (value && 'type' in value) this.samples = [...this.samples, value];
-  }
-
-  /** So that a sample whose commit failed is taken again. */
-  forgetUncommitted(): void {
-    this.sampled = new Map();
-    for (const { type } of this.samples) this.sampled.set(type, (this.sampled.get(type) ?? 0) + 1);
-  }
-
   private park(state: RowState, event: LogEvent, id: string, failure: Failure | null, side: SideChanges): RowState {
     const { key, value } = toParkedItem(id, event, failure);
     side.set(key, value);
@@ -65,11 +71,9 @@ export class GenerationFold extends Fold {
   }
 
   private sample(before: RowState, event: LogEvent, id: string, after: RowState, side: SideChanges): void {
-    const { type } = event;
-    const taken = this.sampled.get(type) ?? 0;
-    if (taken >= SAMPLES_PER_TYPE || before.bytes + event.bytes + after.bytes > SAMPLE_BYTES) return;
-    this.sampled.set(type, taken + 1);
-    const sample = { id, type, event: packEvent(event), before: before.row, after: after.row };
-    side.set(sampleKey(this.partition, type, taken), sample);
+    const [{ type }, { join, sampler }] = [event, this];
+    if (!sampler.wants(labelOfHandler(type, join), before.bytes + event.bytes + after.bytes)) return;
+    const rows = { before: before.row && this.ownPartOf(before.row), after: after.row };
+    sampler.take({ id, type, event: packEvent(event), ...rows, ...(join !== undefined && { join }) }, side);
   }
 }

@@ -1,85 +1,79 @@
 import { Parking } from '../consumers/parking.js';
-import { encodeKey } from '../keys/key-codec.js';
-import { under } from '../keys/key-range.js';
+import type { ComputedField } from '../projections/computed.js';
+import { DERIVED_KINDS, tableOf } from '../projections/derived-layout.js';
 import type { DerivedTable } from '../projections/derived-table.js';
-import type { Entry } from '../projections/entries.js';
-import type { IndexLayout } from '../projections/index-definition.js';
-import { IndexTable } from '../projections/index-table.js';
+import type { Entry, IndexTable } from '../projections/indexes/index-table.js';
 import type { StoredRow } from '../projections/row-state.js';
 import { TABLE_PREFIX, type Store, type Table } from '../store/store.js';
 import { TableReader } from '../store/table-reader.js';
 import type { Fields } from '../values/plain-data.js';
-import { nameOf, type Generation } from './generation.js';
+import { derivedOf, nameOf, type DerivedRecord, type Generation } from './generation.js';
+import type { JournalItem } from './journal.js';
 
-export interface StoredIndex {
-  readonly layout: IndexLayout;
-  readonly entries: TableReader<Entry>;
+export interface StoredDerived<Derived extends DerivedTable = DerivedTable, Value extends Fields = Fields> {
+  readonly record: DerivedRecord;
+  readonly derived: Derived;
+  readonly reader: TableReader<Value>;
 }
 
-export interface StoredDerived {
-  readonly derived: DerivedTable;
-  readonly reader: TableReader<Fields>;
-}
+export type StoredIndex = StoredDerived<IndexTable, Entry>;
 
-/** What a handler once made of an event. Other code that makes something else of it needs another `version`. */
-export type Sample = Readonly<Record<'id' | 'type' | 'event', string> & Record<'before' | 'after', Fields | null>>;
+const COMES_AND_GOES = new RegExp(`^(${[...DERIVED_KINDS, 'journal'].join('|')})\\.`);
 
+/** The tables of a generation. An annex has its own derived tables and a journal, and shares the others. */
 export class GenerationTables {
   /** The fact table. */
   readonly rows: TableReader<StoredRow>;
   readonly derived: readonly StoredDerived[];
-  /** Holds both the parked events and the samples. */
-  readonly side: Table;
+  /** By join: the other projection's rows, as each partition has folded them. */
+  readonly sources: ReadonlyMap<string, TableReader<StoredRow>>;
+  /** Holds the parked events, the samples and the joins' pending work. */
+  readonly side: TableReader<Fields>;
   readonly parking: Parking;
-  /** What a build had no room for in memory. It exists only until the build ends. */
-  readonly spill: Table;
-  private readonly indexes = new Map<string, StoredIndex>();
-  private readonly sampleReader: TableReader<Sample>;
+  readonly journal: TableReader<JournalItem>;
+  /** Those that it does not share. */
+  readonly all: readonly Table[];
+  private readonly prefix: string;
 
-  constructor(store: Store, generation: Generation) {
-    const table = (suffix: string, spread: Table['spread']): Table => ({
-      name: `${TABLE_PREFIX}${nameOf(generation)}.${suffix}`,
-      spread,
+  constructor(store: Store, generation: Generation, computed: readonly ComputedField[]) {
+    const { projection, number, base, partitions } = generation;
+    this.prefix = `${TABLE_PREFIX}${nameOf({ projection, number: base ?? number })}.`;
+    const reader = <Value extends Fields>(suffix: string, spread: Table['spread']): TableReader<Value> =>
+      new TableReader(store, { name: this.prefix + suffix, spread });
+    [this.rows, this.side] = [reader('rows', 'hash'), reader('notes', 'none')];
+    this.parking = new Parking(reader('notes', 'none'));
+    this.journal = reader(`journal.${number}`, 'none');
+    this.derived = derivedOf(generation).map((record) => {
+      const derived = tableOf(record, computed, partitions);
+      const suffix = [record.kind, derived.name, ...(record.annex ? [record.annex] : [])].join('.');
+      return { record, derived, reader: reader(suffix, derived.spread) };
     });
-    this.rows = new TableReader(store, table('rows', 'hash'));
-    [this.side, this.spill] = [table('notes', 'none'), table('spill', 'none')];
-    this.parking = new Parking(new TableReader(store, this.side));
-    this.sampleReader = new TableReader(store, this.side);
-    this.derived = derivedTablesOf(generation).map((derived) => ({
-      derived,
-      reader: new TableReader(store, table(`${derived.kind}.${derived.name}`, derived.spread)),
-    }));
-    for (const layout of generation.indexes) {
-      const stored = this.derived.find(({ derived }) => derived.kind === 'index' && derived.name === layout.name);
-      this.indexes.set(layout.name, { layout, entries: stored?.reader as TableReader<Entry> });
-    }
+    const joins = this.derived.filter(({ record }) => record.kind === 'links').map(({ derived }) => derived.name);
+    this.sources = new Map(joins.map((join) => [join, reader(`joined.${join}`, 'hash')]));
+    const own = base === undefined ? [this.rows, this.side, ...this.sources.values()] : [this.journal];
+    this.all = [...own, ...this.derived.map(({ reader }) => reader)].map(({ table }) => table);
   }
 
-  get all(): Table[] {
-    return [this.rows.table, this.side, ...this.derived.map(({ reader }) => reader.table)];
+  find(digest: string): StoredDerived | undefined {
+    return this.derived.find(({ record }) => record.digest === digest);
   }
 
-  index(name: string): StoredIndex | undefined {
-    return this.indexes.get(name);
-  }
-
-  /** The samples of one partition, or of all. */
-  async samples(...partition: [number] | []): Promise<Sample[]> {
-    return (await this.sampleReader.all(under('witness', ...partition))).map(({ value }) => value);
+  /** What a build has no room for in memory, of its own rows or a join's. It exists only until the build ends. */
+  spill(join?: string): Table {
+    return { name: `${this.prefix}spill${join === undefined ? '' : `.${join}`}`, spread: 'none' };
   }
 }
 
-/** Each kind of derived table is listed here. */
-function derivedTablesOf({ indexes }: Generation): DerivedTable[] {
-  return indexes.map((layout) => new IndexTable(layout));
+/** Sets a partition's rows apart in a join's table of the other projection's rows. */
+export function sourceKeyStart(partition: number): string {
+  return `${partition} `;
 }
 
-export function sampleKey(partition: number, type: string, number: number): string {
-  return encodeKey('witness', partition, type, number);
-}
-
-/** The generation that a table belongs to, if it is a generation's. */
-export function ownerOfTable(name: string): Pick<Generation, 'projection' | 'number'> | undefined {
-  const [, projection, number] = /^([^.]+)\.g(\d+)\./.exec(name.slice(TABLE_PREFIX.length)) ?? [];
-  return projection === undefined ? undefined : { projection, number: Number(number) };
+/** The generation that a table belongs to, if it is a generation's. With `mayGoAlone`, that need not keep it for life. */
+export function ownerOfTable(
+  name: string,
+): (Pick<Generation, 'projection' | 'number'> & { readonly mayGoAlone: boolean }) | undefined {
+  const [, projection, number, suffix = ''] = /^([^.]+)\.g(\d+)\.(.*)/.exec(name.slice(TABLE_PREFIX.length)) ?? [];
+  if (projection === undefined) return undefined;
+  return { projection, number: Number(number), mayGoAlone: COMES_AND_GOES.test(suffix) };
 }

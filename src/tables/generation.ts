@@ -1,15 +1,34 @@
 import type { PastCheck } from '../async/recheck.js';
 import { partitionOf, type Partition } from '../consumers/checkpoints.js';
 import type { Failure } from '../consumers/failure.js';
+import { derivedLayoutOf, type DerivedLayout } from '../projections/derived-layout.js';
 import type { Fingerprints } from '../projections/fingerprint.js';
-import type { IndexLayout } from '../projections/index-definition.js';
+import type { IndexLayout } from '../projections/indexes/index-definition.js';
 
-/** One complete physical copy of a projection. */
-export type Generation = Fingerprints & {
+/** A derived table as the catalog lists it. */
+export type DerivedRecord = DerivedLayout & {
+  readonly usedAt: number;
+  /** The number of the annex that filled it, if it was added to a generation that already served. */
+  readonly annex?: number;
+};
+
+/** The definition that it was built for, and the tables that derive from its rows today. */
+type Contents = { readonly definition: Fingerprints; readonly derived: readonly DerivedRecord[] };
+
+/** As 0.1.0 lists them. Its workers would not keep an added table, so such a generation never gets one. */
+type FixedContents = Fingerprints & { readonly indexes: readonly IndexLayout[] };
+
+/**
+ * One complete physical copy of a projection or, with `base`, an **annex**: some derived tables of that generation
+ * which do not serve, as they are being filled, are a copy to compare with, or were removed.
+ */
+export type Generation = (Contents | FixedContents) & {
   readonly projection: string;
   /** Never reused within the projection. */
   readonly number: number;
-  readonly indexes: readonly IndexLayout[];
+  readonly base?: number;
+  /** Rises whenever a derived table is added or removed, in the same commit as that of its checkpoints. */
+  readonly edition?: number;
   readonly partitions: number;
   /** A `scratch` generation is a replay for `verify` to compare with, and never serves. */
   readonly state: 'building' | 'scratch' | 'serving' | 'retired';
@@ -47,22 +66,31 @@ export function partitionsOf({ projection, number, partitions }: Generation): Pa
   return Array.from({ length: partitions }, (_, index) => partitionOf(projection, number, index));
 }
 
-export function ownGeneration(
-  entry: CatalogEntry,
-  { fingerprint }: Fingerprints,
-  state = 'serving',
-): Generation | undefined {
-  return entry.generations.find((generation) => generation.state === state && generation.fingerprint === fingerprint);
+export function numbered({ generations }: CatalogEntry, number: number | undefined): Generation | undefined {
+  return generations.find((generation) => generation.number === number);
 }
 
-/** The generation that a definition reads and keeps current: its own or, until then, the newest with the same rows. */
-export function generationFor(entry: CatalogEntry, definition: Fingerprints): Generation | undefined {
-  return (
-    ownGeneration(entry, definition) ??
-    entry.generations.findLast(
-      ({ state, rowsFingerprint }) => state === 'serving' && rowsFingerprint === definition.rowsFingerprint,
-    )
-  );
+export function isFixed(generation: Generation): generation is Generation & FixedContents {
+  return !('derived' in generation);
+}
+
+export function builtFor(generation: Generation): Fingerprints {
+  return isFixed(generation) ? generation : generation.definition;
+}
+
+export function derivedOf(generation: Generation): readonly DerivedRecord[] {
+  if (!isFixed(generation)) return generation.derived;
+  const { indexes, usedAt } = generation;
+  return indexes.map((layout) => ({ ...derivedLayoutOf({ kind: 'index', layout }), usedAt }));
+}
+
+export function hasTable(generation: Generation, digest: string): boolean {
+  return derivedOf(generation).some((record) => record.digest === digest);
+}
+
+/** The annexes that are being filled from a generation's rows, and so must hear of each change to one. */
+export function openAnnexesOf({ generations }: CatalogEntry, { number }: Generation): Generation[] {
+  return generations.filter(({ base, state }) => base === number && state !== 'retired');
 }
 
 export function failureOf(
@@ -82,9 +110,15 @@ export function without(entry: CatalogEntry, isGone: (generation: Generation) =>
   return generations.length === entry.generations.length ? entry : { ...entry, generations };
 }
 
+/** Takes back a build's failure, once a later build for the same definition serves. */
+export function withoutFailureOf(entry: CatalogEntry, generation: Generation): CatalogEntry {
+  const failure = failureOf(entry, builtFor(generation));
+  return { ...entry, failures: entry.failures.filter((each) => each !== failure) };
+}
+
 /** Takes back what background checks have said of a generation, as far as a repair has put it right. */
 export function withoutProblems(entry: CatalogEntry, { number }: Generation, coversRows: boolean): CatalogEntry {
-  const { handlerCheck, repairFailure } = entry.generations.find((each) => each.number === number) ?? {};
+  const { handlerCheck, repairFailure } = numbered(entry, number) ?? {};
   if (repairFailure) entry = withChanged(entry, number, { repairFailure: null });
   const isCleared = coversRows && handlerCheck?.problem;
   return isCleared ? withChanged(entry, number, { handlerCheck: { ...handlerCheck, problem: null } }) : entry;

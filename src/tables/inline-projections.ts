@@ -3,17 +3,19 @@ import { allFinished } from '../async/all-finished.js';
 import { isHeld } from '../cluster/assignment.js';
 import type { View } from '../cluster/member.js';
 import type { Membership } from '../cluster/membership.js';
-import type { Checkpoint, Checkpoints, Partition } from '../consumers/checkpoints.js';
+import { doneThrough, type Checkpoint, type Checkpoints, type Partition } from '../consumers/checkpoints.js';
 import { isLasting } from '../consumers/failure.js';
 import type { Progress, Staged } from '../consumers/progress.js';
 import { IndexTableError } from '../errors.js';
+import { eventError } from '../events/read-event.js';
 import { digest } from '../keys/key-codec.js';
 import type { EventLog, InlineWriter, LogEvent } from '../log/event-log.js';
 import type { Position } from '../log/position.js';
 import type { Projection } from '../projections/define-projection.js';
 import type { Commit } from '../store/store.js';
 import type { Catalog } from './catalog.js';
-import { generationFor, nameOf, partitionsOf, type Generation } from './generation.js';
+import { nameOf, partitionsOf, type Generation } from './generation.js';
+import { canKeep, generationFor } from './generation-choice.js';
 import type { Projectors } from './projectors.js';
 
 /** A writer closes a gap this small itself. Otherwise a busy log could keep a worker just behind for ever. */
@@ -52,7 +54,8 @@ export class InlineProjections implements InlineWriter {
         if (!progress) return;
         opened.set(partition.key, progress);
         if (!(await this.closeGap(progress, after))) return;
-        if (await takeAll(progress, events)) staged.set(progress, progress.stage());
+        const work = (await takeAll(progress, events)) && (await stageFor(progress, after, events, canSplit));
+        if (work) staged.set(progress, work);
         else if (canSplit) throw new IndexTableError('too-large', 'The events change more than one commit can hold');
       };
       await allFinished(generation ? partitionsOf(generation).map(stage) : []);
@@ -81,7 +84,7 @@ export class InlineProjections implements InlineWriter {
     let entry = this.catalog.lastSeen(projection.name)?.entry;
     for (let replaced: number | undefined; ; entry = await this.catalog.read(projection.name)) {
       const generation = entry && generationFor(entry, projection);
-      if (!generation || generation.number === replaced) return undefined;
+      if (!generation || generation.number === replaced || !canKeep(projection, generation)) return undefined;
       if (await this.waitIfHeld(generation)) continue;
       const checkpoints = await Promise.all(partitionsOf(generation).map(checkpointOf));
       if (checkpoints.every((each): each is Checkpoint => each?.retired === false)) return [generation, checkpoints];
@@ -134,4 +137,23 @@ export class InlineProjections implements InlineWriter {
 async function takeAll(progress: Progress, events: readonly LogEvent[]): Promise<boolean> {
   for (let next = 0; next < events.length; next = await progress.take(events, next)) if (progress.isFull) return false;
   return true;
+}
+
+/** A row may fail only once it is joined. That refuses a command if nothing else is in the batch to be the cause. */
+async function stageFor(
+  progress: Progress,
+  after: Position,
+  events: readonly LogEvent[],
+  canSplit: boolean,
+): Promise<Staged | undefined> {
+  try {
+    return await progress.stage();
+  } catch (error) {
+    if (!isLasting(error)) throw error;
+    const last = events.at(-1);
+    const isToBlame =
+      !canSplit && last && error.code === 'handler-failed' && doneThrough(progress.checkpoint) === after;
+    if (isToBlame) throw eventError('handler-failed', last, 'failed in an inline projection', error);
+    return undefined;
+  }
 }

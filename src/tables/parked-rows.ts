@@ -11,7 +11,8 @@ import type { Projection } from '../projections/define-projection.js';
 import type { Store } from '../store/store.js';
 import type { Catalog } from './catalog.js';
 import { Discards, type DiscardOf } from './discards.js';
-import { ownGeneration, partitionsOf } from './generation.js';
+import { partitionsOf } from './generation.js';
+import { buildFor } from './generation-choice.js';
 import type { Projector } from './projector.js';
 import type { Projectors } from './projectors.js';
 
@@ -50,7 +51,7 @@ export class ParkedRows {
 
   /** Frees the rows that older code parked at an event which this code can take. It writes nothing for the others. */
   async unparkWhatNowFolds(progress: Progress<Projector>, signal: AbortSignal): Promise<void> {
-    for await (const stuck of progress.consumer.fold.tables.parking.stuckEvents()) {
+    for await (const stuck of progress.consumer.folds.tables.parking.stuckEvents()) {
       for (const id of await progress.consumer.rowsThatTake(stuck)) {
         if (signal.aborted) return;
         await this.unpark(progress, id).catch((error: unknown) => {
@@ -102,7 +103,8 @@ export class ParkedRows {
       if (discards.hasAt(id, position)) return { parked: await parking.count(), discarded: false };
       throw new IndexTableError('not-found', `Row ${JSON.stringify(id)} has no parked event at position ${position}`);
     }
-    if (ownGeneration(await this.catalog.read(projection.name), projection, 'building')) {
+    const build = buildFor(await this.catalog.read(projection.name), projection);
+    if (build && build.base === undefined) {
       const message = 'A rebuild is under way, and would park the event again: discard it afterwards';
       throw new IndexTableError('not-ready', message);
     }
@@ -112,9 +114,9 @@ export class ParkedRows {
 
   private async unpark(progress: Progress<Projector>, id: string): Promise<void> {
     for (let goesOn = true; goesOn;) {
-      const { events, more } = await progress.consumer.fold.tables.parking.firstOf(id, EVENTS_AT_ONCE);
+      const { events, more } = await progress.consumer.folds.tables.parking.firstOf(id, EVENTS_AT_ONCE);
       goesOn = (await progress.consumer.unpark(id, events, more)) && more;
-      const staged = progress.stage();
+      const staged = await progress.stage();
       await this.checkpoints.commit([staged.guard], staged.writes);
       progress.committed(staged);
     }

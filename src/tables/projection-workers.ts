@@ -1,14 +1,18 @@
 import { allFinished } from '../async/all-finished.js';
+import { workersAmong } from '../cluster/assignment.js';
 import type { Member, View } from '../cluster/member.js';
 import type { Duty, Task } from '../cluster/supervisor.js';
 import type { Checkpoint, Partition } from '../consumers/checkpoints.js';
 import type { Progress } from '../consumers/progress.js';
 import type { Work, Workers } from '../consumers/workers.js';
+import type { LogEvent } from '../log/event-log.js';
 import type { Position } from '../log/position.js';
 import type { Projection } from '../projections/define-projection.js';
 import { Fold } from '../projections/fold.js';
+import { rulesIn } from '../projections/row-rules.js';
 import { entriesIn, entryIn, generationIn } from './catalog.js';
-import { generationFor, partitionsOf, type Generation } from './generation.js';
+import { partitionsOf, type CatalogEntry, type Generation } from './generation.js';
+import { canKeep, generationFor } from './generation-choice.js';
 import type { ParkedRows } from './parked-rows.js';
 import type { Projectors } from './projectors.js';
 
@@ -56,15 +60,28 @@ export class ProjectionWorkers implements Duty {
     const entry = entryIn(view, projection.name);
     const generation = entry && generationFor(entry, projection);
     if (!generation || entry.paused) return [];
-    const fits = ({ projections }: Member): boolean =>
-      projections.some((each) => each.name === entry.name && generationFor(entry, each) === generation);
+    const fits = keepersOf(entry, generation);
     const open: Work['open'] = async (checkpoint, signal) => {
       const progress = await this.projectors.open(projection, generation, checkpoint);
       await this.parkedRows.unparkWhatNowFolds(progress, signal);
       return progress;
     };
-    const { concerns } = new Fold(projection);
+    const folds = rulesIn(projection).map((rules) => new Fold(rules));
+    const concerns = (event: LogEvent): boolean => folds.some((fold) => fold.concerns(event));
     const work = { code: projection.digest(), isInline: projection.inline, concerns, fits, turn, open };
     return partitionsOf(generation).map((partition) => ({ ...work, partition }));
   }
+}
+
+/** Tells the processes that read a generation and have the code to keep it current. */
+export function keepersOf(entry: CatalogEntry, generation: Generation): (member: Member) => boolean {
+  return ({ projections }) =>
+    projections.some(
+      (each) => each.name === entry.name && generationFor(entry, each) === generation && canKeep(each, generation),
+    );
+}
+
+/** The workers that have this very definition. */
+export function buildersOf(view: View, { fingerprint }: Projection): Member[] {
+  return workersAmong(view, ({ projections }) => projections.some((each) => each.fingerprint === fingerprint));
 }

@@ -4,26 +4,63 @@ import { CONTROL, type View } from '../cluster/member.js';
 import type { Duty, Task } from '../cluster/supervisor.js';
 import { CHECKPOINT_KEYS, type Checkpoint } from '../consumers/checkpoints.js';
 import type { Projection } from '../projections/define-projection.js';
+import type { Outline } from '../projections/fingerprint.js';
 import type { Store } from '../store/store.js';
 import { TableReader } from '../store/table-reader.js';
 import { entriesIn, type Catalog } from './catalog.js';
-import { generationFor, without, type CatalogEntry, type Generation } from './generation.js';
+import {
+  derivedOf,
+  isFixed,
+  numbered,
+  withChanged,
+  without,
+  type CatalogEntry,
+  type DerivedRecord,
+  type Generation,
+} from './generation.js';
+import { generationFor } from './generation-choice.js';
 import { ownerOfTable } from './generation-tables.js';
 
 const HOUR = 3_600_000;
 /** Above `TRUST_MS` plus the time for which a store retries a commit, as a switch reads the clock before it lands. */
 const RETIRED_KEPT_MS = 60_000;
-/** Another definition's generation goes once it has been unused for this long, and another has been used since. */
-const UNUSED_KEPT_MS = 24 * HOUR;
+/** Another definition's tables go once they have been unused for this long, and others have been used since. */
+export const UNUSED_KEPT_MS = 24 * HOUR;
 const MARK_USED_MS = HOUR;
 /** A builder that was taken for dead may wake and write to tables that were already dropped. */
 const ORPHAN_CHECK_MS = 30_000;
 
 /** The generations that neither these definitions nor any running process reads or keeps current. */
 export function unusedGenerations(view: View, entry: CatalogEntry, own: readonly Projection[] = []): Generation[] {
-  const users = [...own, ...view.alive.flatMap(({ projections }) => projections)];
-  const used = users.filter(({ name }) => name === entry.name).map((user) => generationFor(entry, user));
+  const used = usersOf(view, entry, own).map((user) => generationFor(entry, user));
   return entry.generations.filter((generation) => generation.state === 'serving' && !used.includes(generation));
+}
+
+/** Of a generation that some of them use, the derived tables that none of them needs. */
+export function unusedTables(
+  view: View,
+  entry: CatalogEntry,
+  generation: Generation,
+  own: readonly Projection[] = [],
+): DerivedRecord[] {
+  const users = usersOf(view, entry, own).filter((user) => generationFor(entry, user) === generation);
+  if (users.length === 0 || isFixed(generation)) return [];
+  return generation.derived.filter(({ digest }) => !users.some(({ needs }) => needs?.tables.includes(digest)));
+}
+
+function usersOf(view: View, entry: CatalogEntry, own: readonly Projection[]): Outline[] {
+  return [...own, ...view.alive.flatMap(({ projections }) => projections)].filter(({ name }) => name === entry.name);
+}
+
+/** The same entry, if the tables that the definition uses were all marked lately. */
+function markedAsUsed(entry: CatalogEntry, projection: Projection, now: number): CatalogEntry {
+  const generation = generationFor(entry, projection);
+  if (!generation) return entry;
+  const isOwn = ({ digest }: DerivedRecord): boolean => projection.needs.tables.includes(digest);
+  const records = isFixed(generation) ? [] : derivedOf(generation);
+  if ([generation, ...records.filter(isOwn)].every(({ usedAt }) => now - usedAt < MARK_USED_MS)) return entry;
+  const derived = records.map((record) => (isOwn(record) ? { ...record, usedAt: now } : record));
+  return withChanged(entry, generation.number, { usedAt: now, ...(!isFixed(generation) && { derived }) });
 }
 
 /** Drops the generations that nothing needs any more, and keeps those of this app from counting as unused. */
@@ -37,12 +74,10 @@ export class Retention implements Duty {
     private readonly catalog: Catalog,
   ) {
     for (const projection of projections) {
-      const markUsed = (entry: CatalogEntry): Promise<void> | typeof EMPTY => {
-        const generation = generationFor(entry, projection);
-        if (!generation || clock.now() - generation.usedAt < MARK_USED_MS) return EMPTY;
-        // A process that only queries may have no right to write.
-        return catalog.change(generation, { usedAt: clock.now() }).catch(() => undefined);
-      };
+      const mark = (entry: CatalogEntry): CatalogEntry => markedAsUsed(entry, projection, clock.now());
+      // A process that only queries may have no right to write.
+      const markUsed = (entry: CatalogEntry): Promise<unknown> | typeof EMPTY =>
+        mark(entry) === entry ? EMPTY : catalog.update(entry.name, mark).catch(() => undefined);
       const own = catalog.entries.pipe(filter(({ name }) => name === projection.name));
       own.pipe(exhaustMap(markUsed)).subscribe();
     }
@@ -67,7 +102,7 @@ export class Retention implements Duty {
     }
   }
 
-  /** Drops the tables and checkpoints of generations that the catalog no longer lists. */
+  /** Drops the tables and checkpoints that the catalog no longer lists. */
   async dropOrphans(): Promise<void> {
     const { store, catalog } = this;
     // Listed before the catalog is read, as a generation is registered before anything of it is made.
@@ -80,9 +115,10 @@ export class Retention implements Duty {
       (each) => each?.projection ?? [],
     );
     const entries = await Promise.all([...new Set(names)].map((name) => catalog.read(name)));
-    const isOrphan = (projection: string, number: number): boolean => {
-      const { lastNumber = 0, generations = [] } = entries.find(({ name }) => name === projection) ?? {};
-      return number <= lastNumber && !generations.some((each) => each.number === number);
+    const listed = new Set(entries.flatMap((entry) => [...catalog.tableNamesIn(entry)]));
+    const isOrphan = (projection: string, number: number, isUnlisted = false): boolean => {
+      const entry = entries.find(({ name }) => name === projection);
+      return !!entry && number <= entry.lastNumber && (isUnlisted || !numbered(entry, number));
     };
 
     const deletes = checkpoints
@@ -90,7 +126,8 @@ export class Retention implements Duty {
       .map(({ key }) => key);
     if (deletes.length > 0) await store.commit({ writes: [{ table: CONTROL, deletes }] });
     for (const [table, owner] of owners) {
-      if (owner && isOrphan(owner.projection, owner.number)) await store.dropTable(table);
+      if (owner && isOrphan(owner.projection, owner.number, owner.mayGoAlone && !listed.has(table)))
+        await store.dropTable(table);
     }
     this.orphansCheckedAt = performance.now();
   }

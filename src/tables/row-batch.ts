@@ -2,27 +2,57 @@ import { ALL_TOPICS, topicOf, type Topics } from '../consumers/topics.js';
 import { encodeText } from '../keys/key-codec.js';
 import { emptyDiff, weightOf, type DerivedTable, type Weight } from '../projections/derived-table.js';
 import { isStored, toRowItem, type RowState } from '../projections/row-state.js';
-import type { Writes } from '../store/store.js';
-import type { SideChanges } from './generation-fold.js';
-import type { GenerationTables } from './generation-tables.js';
+import type { Table, Writes } from '../store/store.js';
+import type { Fields } from '../values/plain-data.js';
+import type { StoredDerived } from './generation-tables.js';
+import { toJournalItem } from './journal.js';
 
 /** A larger batch has more topics than a checkpoint keeps. */
 const MOST_ITEMS_WITH_TOPICS = 4_000;
 
-/** The net effect of a batch on a generation. However often a row changes within it, it is written once. */
+/** Changes to a generation's parked events, samples and pending work, by key. `null` deletes one. */
+export type SideChanges = Map<string, Fields | null>;
+
+/** Gathers changes of rows, and gives the writes that they call for in some derived tables. */
+export class Drafts {
+  private readonly drafts;
+
+  constructor(tables: readonly StoredDerived[]) {
+    this.drafts = tables.map(({ derived, reader }) => ({ reader, draft: derived.draft() }));
+  }
+
+  get size(): number {
+    return this.drafts.reduce((sum, { draft }) => sum + draft.size, 0);
+  }
+
+  change(id: string, before: Fields | null, after: Fields | null): void {
+    for (const { draft } of this.drafts) draft.change(id, before, after);
+  }
+
+  /** With `areEmpty`, the tables are known to hold nothing yet, and are not read. */
+  toWrites(areEmpty = false): Promise<Required<Writes>[]> {
+    const writes = this.drafts.map(async ({ reader, draft }) => {
+      const diff = await draft.toDiff((keys) => (areEmpty ? Promise.resolve([]) : reader.getMany(keys)));
+      return { table: reader.table, ...diff };
+    });
+    return Promise.all(writes);
+  }
+}
+
+/** The net effect of a batch on a table of rows. However often a row changes within it, it is written once. */
 export class RowBatch {
   readonly rows = new Map<string, { readonly before: RowState; after: RowState }>();
   readonly side: SideChanges = new Map();
   /** At most what the writes come to, and the old rows that are kept to work them out. */
   readonly weight: Weight = { items: 0, bytes: 0 };
 
-  constructor(private readonly derived: readonly DerivedTable[]) {}
+  constructor(private readonly weighed: readonly DerivedTable[]) {}
 
   change(id: string, before: RowState, after: RowState): void {
     const change = this.rows.get(id);
     if (change) this.weigh(change.after, -1);
     else if (before.row) {
-      this.weight.items += weightOf(this.derived, before.row, 0).items;
+      this.weight.items += weightOf(this.weighed, before.row, 0).items;
       this.weight.bytes += before.bytes;
     }
     this.weigh(after, 1);
@@ -30,40 +60,54 @@ export class RowBatch {
     else this.rows.set(id, { before, after });
   }
 
-  toWrites(tables: GenerationTables): Writes[] {
-    const [rows, side] = [emptyDiff(), emptyDiff()];
-    const diffs = tables.derived.map(({ derived, reader }) => ({
-      derived,
-      diff: { table: reader.table, ...emptyDiff() },
-    }));
+  rowWrites(table: Table, keyStart: string): Writes {
+    const diff = emptyDiff();
     for (const [id, { before, after }] of this.rows) {
-      if (isStored(after)) (isStored(before) ? rows.updates : rows.inserts).push(toRowItem(id, after));
-      else if (isStored(before)) rows.deletes.push(encodeText(id));
-      for (const { derived, diff } of diffs) derived.diff(diff, id, before.row, after.row);
+      if (isStored(after)) (isStored(before) ? diff.updates : diff.inserts).push(toRowItem(id, after, keyStart));
+      else if (isStored(before)) diff.deletes.push(keyStart + encodeText(id));
     }
-    for (const [key, value] of this.side) {
-      if (value) side.updates.push({ key, value });
-      else side.deletes.push(key);
-    }
-    return [
-      { table: tables.rows.table, ...rows },
-      ...diffs.map(({ diff }) => diff),
-      { table: tables.side, ...side },
-    ].filter(({ inserts, updates, deletes }) => inserts.length + updates.length + deletes.length > 0);
+    return { table, ...diff };
   }
 
-  topics(): Topics {
+  derivedWrites(tables: readonly StoredDerived[]): Promise<Writes[]> {
+    const drafts = new Drafts(tables);
+    for (const [id, { before, after }] of this.rows) drafts.change(id, before.row, after.row);
+    return drafts.toWrites();
+  }
+
+  journalWrites(table: Table, version: number): Writes {
+    const changed = [...this.rows].filter(([, { before, after }]) => before.row !== after.row);
+    const inserts = changed.map(([id, { before, after }]) =>
+      toJournalItem({ id, version, before: before.row, after: after.row }),
+    );
+    return { table, inserts };
+  }
+
+  topics(tables: readonly StoredDerived[]): Topics {
     if (this.weight.items > MOST_ITEMS_WITH_TOPICS) return ALL_TOPICS;
     const names = new Set<string>();
     for (const { before, after } of this.rows.values()) {
-      for (const derived of this.derived) derived.nameChanges(names, before.row, after.row);
+      for (const { derived } of tables) derived.nameChanges(names, before.row, after.row);
     }
     return new Set([...names].map(topicOf));
   }
 
   private weigh({ row, bytes }: RowState, sign: 1 | -1): void {
-    const derived = weightOf(this.derived, row, bytes);
+    const derived = weightOf(this.weighed, row, bytes);
     this.weight.items += sign * (1 + derived.items);
     this.weight.bytes += sign * (bytes + derived.bytes);
   }
+}
+
+export function sideWrites(table: Table, changes: Iterable<readonly [string, Fields | null]>): Writes {
+  const diff = emptyDiff();
+  for (const [key, value] of changes) {
+    if (value) diff.updates.push({ key, value });
+    else diff.deletes.push(key);
+  }
+  return { table, ...diff };
+}
+
+export function isEmpty({ inserts = [], updates = [], deletes = [] }: Writes): boolean {
+  return inserts.length + updates.length + deletes.length === 0;
 }

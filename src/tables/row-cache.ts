@@ -1,6 +1,7 @@
 import { LRUCache } from 'lru-cache';
 import { encodeText } from '../keys/key-codec.js';
 import { ABSENT, memoryOf, toRowState, type RowState, type StoredRow } from '../projections/row-state.js';
+import type { Table } from '../store/store.js';
 import type { TableReader } from '../store/table-reader.js';
 
 const FETCH = { least: 16, first: 64, most: 8_192, bytes: 4 * 1024 * 1024 };
@@ -9,12 +10,15 @@ const FETCH = { least: 16, first: 64, most: 8_192, bytes: 4 * 1024 * 1024 };
 export class RowCache {
   /** For how many events to fetch rows at a time. It follows the last fetch, so that few rows are read in vain. */
   eventsPerFetch = FETCH.first;
+  readonly table: Table;
   private readonly states: LRUCache<string, RowState>;
 
   constructor(
     private readonly rows: TableReader<StoredRow>,
     bytes: number,
+    readonly keyStart = '',
   ) {
+    this.table = rows.table;
     this.states = new LRUCache({ maxSize: bytes, sizeCalculation: memoryOf });
   }
 
@@ -24,7 +28,7 @@ export class RowCache {
    */
   async fetch(
     ids: readonly string[],
-    uncommitted: (id: string) => RowState | undefined,
+    uncommitted?: (id: string) => RowState | undefined,
     needed = ids.length,
   ): Promise<Map<string, RowState>> {
     const states = new Map<string, RowState>();
@@ -32,14 +36,14 @@ export class RowCache {
     let neededMissing = 0;
     ids.forEach((id, at) => {
       if (states.has(id)) return;
-      const known = uncommitted(id) ?? this.states.get(id);
+      const known = uncommitted?.(id) ?? this.states.get(id);
       states.set(id, known ?? ABSENT);
       if (!known && missing.push(id) && at < needed) neededMissing++;
     });
 
     let [bytes, fetched] = [1, 0];
     while (missing.length > 0 && (fetched === 0 || fetched < neededMissing)) {
-      const stored = await this.rows.getLeading(missing.map(encodeText));
+      const stored = await this.rows.getLeading(missing.map((id) => this.keyStart + encodeText(id)));
       stored.forEach((value, at) => {
         if (!value) return;
         const [id, state] = [missing[at] as string, toRowState(value)];

@@ -1,7 +1,7 @@
 import assert from 'node:assert/strict';
 import { defineApp } from '../app/define-app.js';
 import type { Projection } from '../projections/define-projection.js';
-import type { TableQueries } from '../queries/query-types.js';
+import type { TableQueries } from '../queries/table-types.js';
 import { unknownName } from '../schemas/check-options.js';
 import type { PortableEvent } from '../transfer/portable-event.js';
 import { fieldOf, type Scalar } from '../values/plain-data.js';

@@ -90,3 +90,10 @@ export class Freezer {
     return fields;
   }
 }
+
+/** Roughly a value's size. */
+export function bytesOf(value: Data): number {
+  const freezer = new Freezer();
+  freezer.copy(value);
+  return freezer.bytes;
+}

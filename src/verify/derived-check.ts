@@ -2,7 +2,8 @@ import type { Checkpoints } from '../consumers/checkpoints.js';
 import type { Leases } from '../consumers/leases.js';
 import { encodeText } from '../keys/key-codec.js';
 import { EVERY_KEY } from '../keys/key-range.js';
-import type { DerivedTable } from '../projections/derived-table.js';
+import type { Projection } from '../projections/define-projection.js';
+import { EntryTable } from '../projections/entry-table.js';
 import { idOf, rowOf } from '../projections/row-state.js';
 import type { Item } from '../store/store.js';
 import { keysOf } from '../store/table-reader.js';
@@ -10,8 +11,9 @@ import type { Catalog } from '../tables/catalog.js';
 import { partitionsOf, type Generation } from '../tables/generation.js';
 import type { GenerationTables, StoredDerived } from '../tables/generation-tables.js';
 import { isSameData, type Fields } from '../values/plain-data.js';
-import { kindOfDifference, type Findings } from './findings.js';
+import { kindOfDifference, nameInReport, type Findings } from './findings.js';
 import { SecondLook, type Comparison, type Fault, type Place } from './second-look.js';
+import type { TotalsCheck } from './totals-check.js';
 
 const ITEMS_PER_READ = 2_000;
 
@@ -21,11 +23,23 @@ export class DerivedCheck {
     private readonly catalog: Catalog,
     private readonly checkpoints: Checkpoints,
     private readonly leases: Leases,
+    private readonly totals: TotalsCheck,
   ) {}
 
-  async run(generation: Generation, findings: Findings): Promise<void> {
+  async run(projection: Projection, generation: Generation, findings: Findings): Promise<void> {
+    const { derived } = this.catalog.tablesOf(generation);
+    await this.checkEntries(generation, derived.filter(hasEntries), findings);
+    const others = derived.filter((stored) => !hasEntries(stored));
+    if (others.length > 0) await this.totals.run(projection, generation, others, findings);
+  }
+
+  private async checkEntries(
+    generation: Generation,
+    checked: readonly StoredDerived<EntryTable>[],
+    findings: Findings,
+  ): Promise<void> {
     const [tables, partitions] = [this.catalog.tablesOf(generation), partitionsOf(generation)];
-    const checks = tables.derived.map((stored) => {
+    const checks = checked.map((stored) => {
       const comparison = comparisonOf(tables, stored);
       return {
         ...stored,
@@ -47,7 +61,7 @@ export class DerivedCheck {
             return isSameData(some[at]?.value, stored);
           };
           const areSame = await check.reader.mapEach(keysOf(some), isSame);
-          await check.look.add(placesOf(check, some).filter((_, at) => !areSame[at]));
+          await check.look.add(placesOf(some).filter((_, at) => !areSame[at]));
         }
       }
       await findings.pace();
@@ -64,7 +78,7 @@ export class DerivedCheck {
       }
       for await (const items of check.reader.inChunks(EVERY_KEY)) {
         findings.counts.entries += items.length;
-        for (let left = placesOf(check, items); left.length > 0;) {
+        for (let left = placesOf(items); left.length > 0;) {
           const expected = await expectedAt(tables, check.derived, left);
           await check.look.add(left.filter((_, at) => at < expected.length && !expected[at]));
           left = left.slice(expected.length);
@@ -76,7 +90,7 @@ export class DerivedCheck {
   }
 }
 
-function comparisonOf(tables: GenerationTables, { derived, reader }: StoredDerived): Comparison {
+function comparisonOf(tables: GenerationTables, { record, derived, reader }: StoredDerived<EntryTable>): Comparison {
   // An item that names the wrong row is seen from both sides, and is one difference.
   const misnamed = new Set<string>();
   const compare: Comparison['compare'] = async (places) => {
@@ -88,9 +102,11 @@ function comparisonOf(tables: GenerationTables, { derived, reader }: StoredDeriv
     const faults = places.slice(0, count).flatMap((place, at): Fault[] => {
       const [right, found] = [expected[at], stored[at]];
       if (isSameData(right, found)) return [];
-      if (right && found && derived.rowIdOf(found) !== place.id) misnamed.add(place.key);
+      if (right && found && rowIdOf(found) !== place.id) misnamed.add(place.key);
       if (!right && misnamed.has(place.key)) return [];
-      return [{ kind: kindOfDifference(!!right, !!found), index: derived.name, ...place, right: right ?? null }];
+      return [
+        { kind: kindOfDifference(!!right, !!found), index: nameInReport(record), ...place, right: right ?? null },
+      ];
     });
     return { count, faults };
   };
@@ -100,7 +116,7 @@ function comparisonOf(tables: GenerationTables, { derived, reader }: StoredDeriv
 /** For as many of the first places as have rows that fit in memory together. */
 async function expectedAt(
   tables: GenerationTables,
-  derived: DerivedTable,
+  derived: EntryTable,
   places: readonly Place[],
 ): Promise<(Fields | undefined)[]> {
   const ids = [...new Set(places.map(({ id }) => id))];
@@ -111,6 +127,15 @@ async function expectedAt(
   return places.slice(0, covered).map(({ key }) => byKey.get(key));
 }
 
-function placesOf({ derived }: StoredDerived, items: readonly Item[]): Place[] {
-  return items.map(({ key, value }) => ({ key, id: derived.rowIdOf(value) }));
+function hasEntries(stored: StoredDerived): stored is StoredDerived<EntryTable> {
+  return stored.derived instanceof EntryTable;
+}
+
+function placesOf(items: readonly Item[]): Place[] {
+  return items.map(({ key, value }) => ({ key, id: rowIdOf(value) }));
+}
+
+/** Someone may have edited the item by hand. */
+function rowIdOf(value: Fields): string {
+  return String((value as { readonly id: string }).id);
 }

@@ -1,5 +1,6 @@
 import { z } from 'zod';
 import { duplicateSchema } from '../commands/unique-rules.js';
+import type { DerivedLayout } from '../projections/derived-layout.js';
 import { logReportSchema } from './log-report.js';
 import { paceOf, type Pace } from './pace.js';
 
@@ -7,8 +8,11 @@ const DIFFERENCES_LISTED = 100;
 
 const differenceSchema = z.object({
   kind: z.enum(['missing', 'extra', 'different']),
-  index: z.string().nullable().describe('The index that the entry is in. Null for a row'),
-  id: z.string(),
+  index: z
+    .string()
+    .nullable()
+    .describe('The index that the entry is in, or another table, such as totals.revenue. Null for a row'),
+  id: z.string().describe('The row. Empty for totals'),
   key: z.string().describe("The stored key: MongoDB's _id"),
 });
 
@@ -56,4 +60,8 @@ export class Findings {
 
 export function kindOfDifference(isExpected: boolean, isStored: boolean): Difference['kind'] {
   return !isStored ? 'missing' : isExpected ? 'different' : 'extra';
+}
+
+export function nameInReport({ kind, layout }: DerivedLayout): string {
+  return kind === 'index' ? layout.name : `${kind}.${layout.name}`;
 }

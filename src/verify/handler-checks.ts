@@ -10,6 +10,7 @@ import type { Catalog } from '../tables/catalog.js';
 import { partitionsOf, type Generation } from '../tables/generation.js';
 import type { ProjectionWorkers } from '../tables/projection-workers.js';
 import { counted } from '../text/wording.js';
+import type { DerivedCheck } from './derived-check.js';
 import { Findings } from './findings.js';
 import type { RowCheck } from './row-check.js';
 import { BACKGROUND_REST } from './verifier.js';
@@ -25,6 +26,7 @@ export class HandlerChecks implements Duty {
     private readonly catalog: Catalog,
     private readonly workers: ProjectionWorkers,
     private readonly rows: RowCheck,
+    private readonly derived: DerivedCheck,
   ) {}
 
   /** One at a time, as each reads the whole log. */
@@ -52,14 +54,23 @@ export class HandlerChecks implements Duty {
   /** The problem to show in the status, or `null` if the rows are right or a rebuild has replaced them. */
   private async problemOf(projection: Projection, generation: Generation, signal: AbortSignal): Promise<string | null> {
     const findings = new Findings(false, signal, BACKGROUND_REST);
+    let rows: number;
     try {
       await this.rows.run(projection, generation, findings);
+      rows = findings.total;
+      if (rows === 0 && projection.computed.length > 0) await this.derived.run(projection, generation, findings);
     } catch (error) {
       if (hasCode(error, 'not-ready')) return null;
       if (!isLasting(error)) throw error;
       return `its code has changed with the same "version", and can no longer replay the log. ${toFailure(error).message}`;
     }
     if (findings.total === 0) return null;
+    if (rows === 0) {
+      return (
+        `${counted(findings.total, 'entry or total is', 'entries and totals are')} not what its code now makes of the rows. ` +
+        'If a computed field has changed, raise "version". If not, run verify with repair'
+      );
+    }
     const scavenged = this.log.appendOnly ? '' : '. If a scavenge removed events, "resume" accepts the rows';
     return (
       `${counted(findings.total, 'row is', 'rows are')} not what its handlers now make of the log. ` +

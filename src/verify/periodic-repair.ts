@@ -65,7 +65,7 @@ export class PeriodicRepair implements Duty {
       if (hasFaultsLeft(log)) throw new IndexTableError('log-mismatch', `The log is damaged. ${log?.faults.at(-1)}`);
     } catch (error) {
       // A rebuild that overtakes it leaves nothing to repair.
-      if (signal.aborted || hasCode(error, 'not-ready')) return;
+      if (signal.aborted || hasCode(error, 'not-ready', 'aborted')) return;
       this.unrecorded.set(generation, messageOf(error));
       this.activities.report({ type: 'trouble', task: `repairing ${projection.name}`, message: messageOf(error) });
     }

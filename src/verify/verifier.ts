@@ -6,6 +6,7 @@ import type { EventLog } from '../log/event-log.js';
 import type { Projection } from '../projections/define-projection.js';
 import type { Catalog } from '../tables/catalog.js';
 import { withoutProblems } from '../tables/generation.js';
+import { checkCanKeep } from '../tables/generation-choice.js';
 import type { DerivedCheck } from './derived-check.js';
 import { Findings, type VerifyReport } from './findings.js';
 import { hasFaultsLeft, type LogReport } from './log-report.js';
@@ -46,13 +47,14 @@ export class Verifier {
     const { name, categories } = projection;
     await this.membership.join();
     const generation = await this.catalog.serving(projection);
+    checkCanKeep(projection, generation);
     const findings = new Findings(repair, signal, rest);
     const log = (options.log ?? options.replay ?? true) ? await this.verifyLog(options, rest) : null;
     // A replay of a broken log is nothing to compare rows with, let alone to repair them from.
     const replay = (options.replay ?? true) && !hasFaultsLeft(log);
     // Rows first, so that a repair derives entries from mended rows.
     if (replay) await this.rows.run(projection, generation, findings);
-    await this.derived.run(generation, findings);
+    await this.derived.run(projection, generation, findings);
     if (!(await this.catalog.stillHas(generation))) throw replacedMeanwhile(name);
     const duplicates = replay ? await this.rules.rescan(categories, signal, repair) : [];
 

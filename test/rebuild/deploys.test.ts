@@ -4,7 +4,7 @@ import { eventually, expectError } from '../support/outcomes.js';
 import { embedded } from '../support/stores.js';
 import { expectExact, keepWriting, repeatedly } from '../workers/expectations.js';
 import { add, dealt, statusOf, tableOf, talliesWith } from '../workers/tallies.js';
-import { gateBuild } from './gate.js';
+import { gateBuild, gateFill } from './gate.js';
 
 async function deployed(options: { store: string }) {
   const app = await openApp(talliesWith(), options);
@@ -31,7 +31,7 @@ describe.for(setUps.filter(({ available }) => available))('with the $name', ({ f
   test('while an index is being added, new code keeps the old tables current and reads from them', async () => {
     const options = await fresh();
     await (await deployed(options)).close();
-    const gate = gateBuild(2);
+    const gate = gateFill(2);
     const app = await openApp(talliesWith({ withByCount: true }), options);
     const { index } = tableOf(app);
     const stopReading = repeatedly(async () => expect(await index.byKind.count('tally')).toBe(20));

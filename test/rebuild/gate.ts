@@ -13,3 +13,6 @@ export function gateScans(table: string): { reached: Promise<void>; open: () => 
 
 /** A build of this generation stops before it folds anything. */
 export const gateBuild = (generation: number) => gateScans(`.g${generation}.notes`);
+
+/** The fill of this annex stops once it has read its first rows. */
+export const gateFill = (annex: number) => gateScans(`.journal.${annex}`);

@@ -1,5 +1,5 @@
 import type { Projection } from '../../projections/define-projection.js';
-import type { IndexLayout } from '../../projections/index-definition.js';
+import type { IndexLayout } from '../../projections/indexes/index-definition.js';
 import { partsOf, type IndexPart } from '../../queries/text-query.js';
 import { jsonSchemaOf, type JsonSchema } from '../../schemas/json-schema.js';
 import type { Context, Operation } from '../operation.js';

@@ -1,7 +1,7 @@
 import type { FastifyReply } from 'fastify';
 import { IndexTableError } from '../../errors.js';
 import type { Projection } from '../../projections/define-projection.js';
-import type { IndexDefinition, IndexLayout } from '../../projections/index-definition.js';
+import type { IndexDefinition, IndexLayout } from '../../projections/indexes/index-definition.js';
 import type { QueryOptions, UniqueIndexQueries } from '../../queries/query-types.js';
 import { parseTextQuery, parseTextWait, partsOf, type TextQuery } from '../../queries/text-query.js';
 import type { JsonSchema } from '../../schemas/json-schema.js';
