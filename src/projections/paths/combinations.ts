@@ -78,7 +78,7 @@ export class Combinations {
           throw new TypeError(`"${path.text}" holds ${kindOf(value)}, which ${this.owner} cannot use in a key`);
         }
       };
-      path.forEachIn(row, picks, take);
+      path.forEachIn(row, picks, take, !isKey);
       if (!hasValue && !isKey) take(null, '', false);
     };
     try {

@@ -44,10 +44,14 @@ export class RowPath {
     return isScalar(value) ? value : undefined;
   }
 
-  /** Visits each value, with `picks` naming its elements meanwhile. In an array that has a pick, only that element. */
-  forEachIn(row: Fields, picks: Picks, visit: Visit): void {
+  /**
+   * Visits each value, with `picks` naming its elements meanwhile. In an array that has a pick, only that element.
+   * With `orNull`, an array without values gives null, so that the element which holds it is still visited.
+   */
+  forEachIn(row: Fields, picks: Picks, visit: Visit, orNull = false): void {
     const descend = (value: Data, depth: number, place: string, isElement: boolean): void => {
       if (isList(value) && !isElement) {
+        if (orNull && value.every((element) => element === null)) return visit(null, place, false);
         const name = this.arrayNames[depth] as string;
         const picked = picks.get(name);
         for (let at = picked ?? 0; at <= (picked ?? value.length - 1); at++) {
