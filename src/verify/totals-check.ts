@@ -30,6 +30,20 @@ export class TotalsCheck {
     tables: readonly StoredDerived[],
     findings: Findings,
   ): Promise<void> {
+    // A changed table is kept beside its earlier form, and within one annex their copies would have the same name.
+    for (let left = tables; left.length > 0;) {
+      const some = [...new Map(left.map((stored) => [stored.derived.name, stored])).values()];
+      await this.check(projection, base, some, findings);
+      left = left.filter((stored) => !some.includes(stored));
+    }
+  }
+
+  private async check(
+    projection: Projection,
+    base: Generation,
+    tables: readonly StoredDerived[],
+    findings: Findings,
+  ): Promise<void> {
     const plan = { base, derived: tables.map(({ record }) => record) };
     await this.builds.withScratch(projection, plan, findings.signal, async (scratch) => {
       const fill = await this.annexes.fill(scratch, findings.pace);
