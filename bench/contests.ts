@@ -1,3 +1,6 @@
+import { addedIndex } from './derived/added-index.js';
+import { joinedProjecting } from './derived/projecting.js';
+import { joinedQueries } from './derived/queries.js';
 import { loneCommands, manyCommands, visibility } from './goals/commands.js';
 import { httpLookups, loneLookups, manyLookups } from './goals/lookups.js';
 import { catchUp, largeRebuild, rebuild, rebuildFromEventStore, smallRebuild } from './goals/projecting.js';
@@ -21,6 +24,7 @@ export const groups: Record<string, Contest[]> = {
     rebuildFromEventStore,
   ],
   scale: [...manyProcesses, ...neighbours],
+  derived: [...addedIndex, ...joinedQueries, ...joinedProjecting],
   large: [largeRebuild],
   shapes,
   costs,

@@ -27,7 +27,7 @@ export interface Workload {
   readonly tuning?: object;
 }
 
-function standard(count: number): Workload {
+export function standard(count: number): Workload {
   return { tables: standardTables, count, events: () => standardMix(count) };
 }
 

@@ -20,12 +20,17 @@ export class Answers {
   }
 }
 
-/** Every row, and the ids under every key of every index. */
+/** Every row, every total, and the ids under every key of every index. */
 export async function answersOf(app: App): Promise<string> {
   const answers = new Answers();
   for (const projection of app.definition.projections) {
     const table = app.query(projection);
     for await (const { id, row } of table.scan()) answers.addRow(projection.name, id, row as object);
+    for (const [name, totals] of Object.entries(table.totals)) {
+      for await (const { key, count, sum } of pages((cursor) => totals.list([], { limit: 10_000, cursor }))) {
+        answers.add(projection.name, name, key, count, ...Object.values(sum));
+      }
+    }
     for (const [name, index] of Object.entries(table.index)) {
       // Both listings are in key order, so each key's count says which ids are its own.
       const ids = pages((cursor) => index.ids([], { limit: 10_000, cursor }));

@@ -1,6 +1,7 @@
 import type { AppDefinition, Projection } from 'indextable';
 import type { AnyBulkWriteOperation, ClientSession, Db } from 'mongodb';
 import { Answers } from './answers.js';
+import { addTotalsByHand, joinByHand, totalsByHand, type Folded, type Row, type Stored } from './hand-derived.js';
 
 // What a skilled user writes with the driver. For each 1,000 events it reads their rows, folds, and bulk-upserts the
 // rows, the entries that changed and the checkpoint in one transaction. It shares only the schemas and handlers with
@@ -8,8 +9,6 @@ import { Answers } from './answers.js';
 
 const BATCH = 1_000;
 
-type Row = Record<string, unknown>;
-type Stored = { _id: string } & Row;
 type Event = { number: number; stream: string; type: string; data: unknown };
 
 /** Projects from its checkpoint to the end of the log. */
@@ -33,7 +32,9 @@ export async function projectByHand(db: Db, { projections }: AppDefinition): Pro
 }
 
 async function commit(db: Db, session: ClientSession, projections: readonly Projection[], batch: Event[]) {
-  const writes = (await Promise.all(projections.map((projection) => fold(db, projection, batch)))).flat();
+  const folded = await Promise.all(projections.map((projection) => fold(db, projection, batch)));
+  for (const each of folded) await joinByHand(db, each, folded);
+  const writes = folded.flatMap((each) => [...writesOf(each), ...totalsByHand(each)]);
   await session.withTransaction(async () => {
     for (const [name, operations] of writes) {
       if (operations.length > 0) await db.collection<Stored>(name).bulkWrite(operations, { session, ordered: false });
@@ -43,7 +44,8 @@ async function commit(db: Db, session: ClientSession, projections: readonly Proj
   });
 }
 
-async function fold(db: Db, { name, categories, events, handlers, indexes }: Projection, batch: Event[]) {
+async function fold(db: Db, projection: Projection, batch: Event[]): Promise<Folded> {
+  const { name, categories, events, handlers } = projection;
   const prefix = `${categories[0]}-`;
   const ours = batch.filter(({ stream, type }) => stream.startsWith(prefix) && handlers.has(type));
   const ids = [...new Set(ours.map(({ stream }) => stream.slice(prefix.length)))];
@@ -58,7 +60,10 @@ async function fold(db: Db, { name, categories, events, handlers, indexes }: Pro
     const event = { type, data: events[type]!['~standard'].validate(data).value };
     after.set(id, handlers.get(type)!.source(after.get(id) ?? null, event, { id }));
   }
+  return { projection, before, after };
+}
 
+function writesOf({ projection: { name, indexes }, before, after }: Folded) {
   const rows = [...after].map(([_id, row]) => (row ? upsert({ _id, ...row }) : remove(_id)));
   const entries = [...indexes.values()].map(({ layout }) => {
     const keysOf = (row?: Row | null) =>
@@ -80,9 +85,9 @@ const upsert = (replacement: Stored) => ({
 const remove = (_id: string) => ({ deleteOne: { filter: { _id } } });
 
 export async function resetByHand(db: Db, { projections }: AppDefinition): Promise<void> {
-  const tables = projections.flatMap(({ name, indexes }) => [
+  const tables = projections.flatMap(({ name, indexes, totals }) => [
     name,
-    ...[...indexes.keys()].map((index) => `${name}.${index}`),
+    ...[...indexes.keys(), ...totals.keys()].map((index) => `${name}.${index}`),
   ]);
   for (const table of ['checkpoint', ...tables]) {
     await db.dropCollection(`hand.${table}`);
@@ -92,7 +97,9 @@ export async function resetByHand(db: Db, { projections }: AppDefinition): Promi
 
 export async function answersByHand(db: Db, { projections }: AppDefinition): Promise<string> {
   const answers = new Answers();
-  for (const { name, indexes } of projections) {
+  for (const projection of projections) {
+    const { name, indexes } = projection;
+    await addTotalsByHand(db, projection, answers);
     for await (const { _id, ...row } of db.collection<Stored>(`hand.${name}`).find()) answers.addRow(name, _id, row);
     for (const index of indexes.keys()) {
       for await (const { _id, id } of db.collection<Stored>(`hand.${name}.${index}`).find()) {

@@ -20,3 +20,17 @@ export const standardTables: AppDefinition = defineApp({
     variantOf(orders, { indexes: { byCustomer: { key: 'customerId' } } }),
   ],
 });
+
+export const customerJoin = { customer: { from: users, by: 'customerId', copy: ['name', 'city'] } };
+
+/** The same with a join, and with totals over few groups and over many. */
+export const joinedTables: AppDefinition = defineApp({
+  projections: [
+    standardTables.projections[0]!,
+    variantOf(orders, {
+      joins: customerJoin,
+      indexes: { byCustomer: { key: 'customerId' } },
+      totals: { perCity: { key: 'customer.city', sum: ['total'] }, perCustomer: { key: 'customerId', sum: ['total'] } },
+    }),
+  ],
+});

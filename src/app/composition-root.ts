@@ -102,7 +102,7 @@ wire(ProjectionWorkers, 'projections', Workers, Projectors, ParkedRows);
 wire(InlineProjections, 'projections', 'log', Membership, Catalog, Checkpoints, Projectors);
 wire(Controls, 'log', Membership, Catalog, Checkpoints, Leases);
 wire(Retention, 'projections', 'store', Clock, Catalog);
-wire(Refits, 'projections', Clock, Membership, Catalog, Leases);
+wire(Refits, 'projections', Clock, Catalog, Leases);
 wire(Dropper, 'projections', 'store', Clock, Membership, Catalog, Retention, Refits);
 
 wire(Turns);

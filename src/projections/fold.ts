@@ -91,7 +91,7 @@ export class Fold {
     return (row === result ? freezer.copy(row) : freezer.adopt(row)) as Fields;
   }
 
-  private check(row: Fields, bytes: number): void {
+  protected check(row: Fields, bytes: number): void {
     checkRow(this.derived, row, bytes);
     for (const join of this.joins) {
       if (join.removeFrom(row) !== row) throw new TypeError(`the row has a field where join "${join.name}" belongs`);

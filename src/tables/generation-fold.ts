@@ -7,6 +7,7 @@ import { pathsOf } from '../projections/derived-layout.js';
 import { Fold } from '../projections/fold.js';
 import type { Join } from '../projections/joins/join.js';
 import type { RowState } from '../projections/row-state.js';
+import type { Fields } from '../values/plain-data.js';
 import type { Discards } from './discards.js';
 import type { GenerationTables, StoredDerived } from './generation-tables.js';
 import type { SideChanges } from './row-batch.js';
@@ -28,6 +29,7 @@ export class GenerationFold extends Fold {
     private readonly discards: Discards,
     private readonly sampler: Sampler,
     private readonly join: string | undefined,
+    private readonly onMisfit: () => void,
     ...fold: ConstructorParameters<typeof Fold>
   ) {
     super(...fold);
@@ -43,11 +45,19 @@ export class GenerationFold extends Fold {
     const readsJoins = ({ record }: StoredDerived): boolean =>
       joins.some((join) => record.computed.length > 0 || pathsOf(record).some((path) => join.isOn(path)));
     const derived = tables.derived.filter((stored) => !readsJoins(stored)).map((stored) => stored.derived);
-    return new GenerationFold(discards, sampler, undefined, projection, derived, joins);
+    return new GenerationFold(
+      discards,
+      sampler,
+      undefined,
+      () => (tables.hasMetMisfit = true),
+      projection,
+      derived,
+      joins,
+    );
   }
 
   static ofSource({ name, from }: Join, discards: Discards, sampler: Sampler): GenerationFold {
-    return new GenerationFold(discards, sampler, name, from);
+    return new GenerationFold(discards, sampler, name, () => undefined, from);
   }
 
   /** Throws `invalid-event` or `handler-failed`, unless the projection parks. */
@@ -61,6 +71,15 @@ export class GenerationFold extends Fold {
     } catch (error) {
       if (this.projection.onError !== 'park' || !isLasting(error)) throw error;
       return this.park(state, event, id, toFailure(error), side);
+    }
+  }
+
+  protected override check(row: Fields, bytes: number): void {
+    try {
+      super.check(row, bytes);
+    } catch (error) {
+      this.onMisfit();
+      throw error;
     }
   }
 

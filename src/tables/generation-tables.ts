@@ -33,6 +33,8 @@ export class GenerationTables {
   readonly journal: TableReader<JournalItem>;
   /** Those that it does not share. */
   readonly all: readonly Table[];
+  /** Set once this process has met a row that did not fit the derived tables. */
+  hasMetMisfit = false;
   private readonly prefix: string;
 
   constructor(store: Store, generation: Generation, computed: readonly ComputedField[]) {

@@ -1,7 +1,6 @@
 import { workersAmong } from '../cluster/assignment.js';
 import type { Clock } from '../cluster/clock.js';
 import type { View } from '../cluster/member.js';
-import type { Membership } from '../cluster/membership.js';
 import type { Duty, Task } from '../cluster/supervisor.js';
 import { checkpointIn, guardOf, type Checkpoint } from '../consumers/checkpoints.js';
 import { replacedMeanwhile, type Leases } from '../consumers/leases.js';
@@ -18,7 +17,7 @@ import {
   type Generation,
 } from './generation.js';
 import { canKeep, generationFor, hasCodeFor } from './generation-choice.js';
-import { buildersOf, keepersOf } from './projection-workers.js';
+import { keepersOf } from './projection-workers.js';
 import { UNUSED_KEPT_MS, unusedTables } from './retention.js';
 
 /** Changes which tables derive from a serving generation's rows, and removes those that can or need not be kept. */
@@ -26,7 +25,6 @@ export class Refits implements Duty {
   constructor(
     private readonly projections: readonly Projection[],
     private readonly clock: Clock,
-    private readonly membership: Membership,
     private readonly catalog: Catalog,
     private readonly leases: Leases,
   ) {}
@@ -36,7 +34,7 @@ export class Refits implements Duty {
       const entry = entryIn(view, projection.name);
       const generation = entry && generationFor(entry, projection);
       const due = generation ? this.dueIn(view, entry, generation, projection) : [];
-      if (!generation || due.length === 0 || buildersOf(view, projection)[0]?.id !== this.membership.id) return [];
+      if (!generation || due.length === 0) return [];
       const run = (signal: AbortSignal): Promise<void> =>
         this.remove(generation, due, signal).catch((error: unknown) => {
           if (!hasCode(error, 'not-ready')) throw error;
@@ -89,9 +87,10 @@ export class Refits implements Duty {
       if (workersAmong(view, keepersOf(entry, generation)).length > 0) return [];
       return derivedOf(generation).filter((record) => !hasCodeFor(projection, record));
     }
-    // A row may not fit a table that a rollback has left behind, and that must not keep the projection halted.
+    // A row may not fit a table that nothing uses any more, and must not halt, park or be refused for that.
     const isHalted = partitionsOf(generation).some((partition) => checkpointIn(view, partition)?.halted);
+    const { hasMetMisfit } = this.catalog.tablesOf(generation);
     const unused = unusedTables(view, entry, generation);
-    return unused.filter(({ usedAt }) => isHalted || this.clock.now() - usedAt > UNUSED_KEPT_MS);
+    return unused.filter(({ usedAt }) => isHalted || hasMetMisfit || this.clock.now() - usedAt > UNUSED_KEPT_MS);
   }
 }

@@ -4,7 +4,7 @@ import { beforeAll, expect, test } from 'vitest';
 
 // The files beside this one are compiled, and never run.
 
-const MISTAKES = 'likely-mistakes.ts';
+const [MISTAKES, WRONG_PATHS] = ['likely-mistakes.ts', 'wrong-paths.ts'];
 let errors: { file: string; text: string }[];
 
 beforeAll(() => {
@@ -21,7 +21,7 @@ beforeAll(() => {
 });
 
 test('the API has the types that a definition implies, and refuses what does not fit them', () => {
-  expect(errors.filter(({ file }) => !file.includes(MISTAKES))).toEqual([]);
+  expect(errors.filter(({ file }) => !file.includes(MISTAKES) && !file.includes(WRONG_PATHS))).toEqual([]);
 });
 
 test('each of the five likeliest mistakes gives one error, of one short line that names it', () => {
@@ -33,5 +33,22 @@ test('each of the five likeliest mistakes gives one error, of one short line tha
     "Argument of type 'number' is not assignable to parameter of type 'string | readonly [] | readonly [string]'.",
     `Property 'total' does not exist on type '{ customer: string; placedAt: Date; status: "open" | "paid"; }'.`,
   ]);
+  for (const text of texts) expect(text.length).toBeLessThan(420);
+});
+
+test('a wrong path, operator or option gives one short error that names it', () => {
+  const texts = errors.filter(({ file }) => file.includes(WRONG_PATHS)).map(({ text }) => text);
+  const names = [
+    'lines.selerId',
+    'above',
+    'below',
+    'lines.sellerId',
+    'summ',
+    'custmerId',
+    'nmae',
+    'address.zap',
+    'over',
+  ];
+  expect(texts).toEqual(names.map((name) => expect.stringContaining(name)));
   for (const text of texts) expect(text.length).toBeLessThan(420);
 });
