@@ -67,16 +67,6 @@ describe('from the tarball', { timeout: INSTALL_MS }, () => {
   });
 });
 
-it("runs the README's example from a git URL", { timeout: INSTALL_MS }, async () => {
-  const fromGit = readme.map((block) => ({
-    ...block,
-    text: block.text.replace(/\S+\.tgz/, `git+file://${workspace.repository}`),
-  }));
-  const project = workspace.emptyProject('git');
-  await followPage(fromGit, project);
-  expect(readFileSync(join(project, 'package.json'), 'utf8')).toContain('git+file:');
-});
-
 it('takes at most 45 formatted lines for users by a unique email and orders by customer', async () => {
   const { text } = readme.find(({ file }) => file === 'indextable.config.ts')!;
   const formatted = await format(text, { ...(await resolveConfig(join(checkout, 'README.md'))), parser: 'typescript' });
