@@ -23,7 +23,7 @@ export interface Carried extends OfferedAppend {
 export class Carrier {
   private readonly reader: TableReader<Offer>;
   /** By writer: its latest offer, and the appends of it that may yet land. */
-  private readonly offers = new Map<string, { readonly offer: Offer; appends: Carried[] }>();
+  private readonly offers = new Map<string, { readonly offer: Offer; readonly appends: Map<string, Carried> }>();
   private attentiveUntil = 0;
   /** When it last found a new offer, by `performance.now`. */
   lastOfferAt = -Infinity;
@@ -50,7 +50,7 @@ export class Carrier {
 
   get appends(): Carried[] {
     const all: Carried[] = [];
-    for (const { offer, appends } of this.offers.values()) if (this.isLive(offer)) all.push(...appends);
+    for (const { offer, appends } of this.offers.values()) if (this.isLive(offer)) all.push(...appends.values());
     return all;
   }
 
@@ -65,8 +65,7 @@ export class Carrier {
   }
 
   drop(writer: string, append: OfferedAppend): void {
-    const known = this.offers.get(writer);
-    if (known) known.appends = known.appends.filter(({ id }) => id !== append.id);
+    this.offers.get(writer)?.appends.delete(append.id);
   }
 
   /** For when another writer has taken over. */
@@ -83,7 +82,9 @@ export class Carrier {
     for (const { key: writer, value: offer } of others) {
       // One from beyond the tail is read again, once the page that this writer is about to lose has brought it there.
       if (this.offers.get(writer)?.offer.serial === offer.serial || offer.end > this.tail.end) continue;
-      if (this.isLive(offer)) this.offers.set(writer, { offer, appends: this.accept(writer, offer, inline) });
+      if (!this.isLive(offer)) continue;
+      const appends = new Map(this.accept(writer, offer, inline).map((append) => [append.id, append]));
+      this.offers.set(writer, { offer, appends });
     }
     const deletes = keysOf(others.filter(({ value }) => !this.isLive(value)));
     if (deletes.length > 0) this.store.commit({ writes: [{ table: OFFERS, deletes }] }).catch(() => undefined);

@@ -28,6 +28,9 @@ import type { Tail } from './tail.js';
 /** The table holds every event up to `through`. While `isSweeping`, it may also hold events that the log does not. */
 type Mark = { readonly version: number; readonly through: number; readonly isSweeping?: true };
 
+type Size = Readonly<Record<'pages' | 'events' | 'bytes', number>>;
+
+const NOTHING: Size = { pages: 0, events: 0, bytes: 0 };
 const MARK_KEYS = under(null);
 const INTENT_KEYS = startingWith('~');
 
@@ -82,13 +85,13 @@ export class StreamCopier {
 
   /** Resolves at once, unless the tail is far too long and must be copied first. */
   async keepUp(): Promise<void> {
-    if (backlogOf(this.tail.pages) >= OVERDUE) await this.run(!this.isSound, this.tail.end);
+    if (backlogOf(sizeOf(this.tail.pages)) >= OVERDUE) await this.run(!this.isSound, this.tail.end);
   }
 
   /** Copies the tail in the background if this writer's page has made that due. So writers seldom copy the same. */
   afterWriting(page: LogPage): void {
-    const pages = this.tail.pages.filter(({ last }) => last <= page.last);
-    if (Math.floor(backlogOf(pages)) === Math.floor(backlogOf(pages.slice(0, -1)))) return;
+    const before = sizeOf(this.tail.pages, page.first);
+    if (Math.floor(backlogOf(before)) === Math.floor(backlogOf(sizeOf([page], Infinity, before)))) return;
     this.run(!this.isSound, page.last).catch(() => undefined); // It is due again at twice the length.
   }
 
@@ -228,12 +231,18 @@ function intentKey(last: number): string {
   return INTENT_KEYS.from + pageKey(last);
 }
 
-/** How many times over the pages are due to be copied. */
-function backlogOf(pages: readonly LogPage[]): number {
-  let [events, bytes] = [0, 0];
-  for (const page of pages) {
+/** Adds up the pages that start before an event. */
+function sizeOf(all: readonly LogPage[], before = Infinity, { pages, events, bytes } = NOTHING): Size {
+  for (const page of all) {
+    if (page.first >= before) break;
+    pages++;
     events += page.events.length;
     bytes += page.events.length * (page.events[0]?.bytes ?? 0);
   }
-  return Math.max(pages.length / COPY_AT.pages, events / COPY_AT.events, bytes / COPY_AT.bytes);
+  return { pages, events, bytes };
+}
+
+/** How many times over so much is due to be copied. */
+function backlogOf({ pages, events, bytes }: Size): number {
+  return Math.max(pages / COPY_AT.pages, events / COPY_AT.events, bytes / COPY_AT.bytes);
 }
