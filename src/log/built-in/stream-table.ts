@@ -10,6 +10,8 @@ import type { StreamCopier } from './stream-copier.js';
 import type { Tail } from './tail.js';
 
 const CHUNKS_PER_READ = 200;
+/** Asking first whether a stream exists costs an old one a round trip, so that waits for this many new ones in a row. */
+const NEW_IN_A_ROW = 8;
 
 /**
  * The log by stream. It is copied from the pages afterwards, so that an append is one write and no transaction.
@@ -17,6 +19,7 @@ const CHUNKS_PER_READ = 200;
  */
 export class StreamTable {
   private latestRead: Promise<unknown> | undefined;
+  private newInARow = 0;
 
   constructor(
     private readonly reader: TableReader<Chunk>,
@@ -30,7 +33,9 @@ export class StreamTable {
     const recent = this.tail.eventsOf(stream);
     let revision = NO_STREAM;
     if ((recent[0]?.revision ?? Infinity) > from) {
-      for await (const chunks of this.chunksFrom(stream, from)) {
+      const isUnknown = from === 0 && this.tail.revisionOf(stream) === undefined;
+      const isNew = isUnknown && this.newInARow >= NEW_IN_A_ROW && !(await this.lookUp(() => this.has(stream), 'get'));
+      for await (const chunks of isNew ? [] : this.chunksFrom(stream, from)) {
         // Beyond `copiedThrough` another process may be half-way through copying.
         const events = chunks.flatMap(({ value }) => parseEvents(value.events));
         const copied = events.filter((event) => numberOf(event.position) <= copiedThrough);
@@ -38,6 +43,7 @@ export class StreamTable {
         const wanted = copied.filter((event) => event.revision >= from);
         if (wanted.length > 0) yield wanted;
       }
+      if (isUnknown) this.newInARow = revision === NO_STREAM ? this.newInARow + 1 : 0;
       if (from === 0 || revision >= 0) this.tail.remember(stream, recent.at(-1)?.revision ?? revision, end);
     }
     const wanted = recent.filter((event) => event.revision >= from);
@@ -50,8 +56,7 @@ export class StreamTable {
     if (recent || known === NO_STREAM) return recent;
     const { end } = this.tail;
     const chunk = await this.lookUp(async () => {
-      // Most unknown streams are new, and a lookup by key costs far less than a range.
-      const exists = known !== undefined || (await this.reader.get(encodeKey(stream, 0)));
+      const exists = known !== undefined || (await this.has(stream));
       return exists ? this.reader.last(under(stream)) : undefined;
     }, 'get');
     const event = chunk && parseEvents(chunk.value.events).at(-1);
@@ -78,6 +83,11 @@ export class StreamTable {
     if (!this.latestRead) return;
     await this.latestRead.catch(() => undefined);
     await setImmediate();
+  }
+
+  /** Most unknown streams are new, and a lookup by key costs far less than a range. */
+  private async has(stream: string): Promise<boolean> {
+    return (await this.reader.get(encodeKey(stream, 0))) !== undefined;
   }
 
   private async lookUp<Result>(read: () => Promise<Result>, by: 'get' | 'scan'): Promise<Result> {
