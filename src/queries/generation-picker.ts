@@ -50,20 +50,24 @@ export class GenerationPicker {
   private async wait(need: Need, waitFor: Position | undefined, options: WaitOptions): Promise<Generation> {
     const { timeout = DEFAULT_TIMEOUT_MS, signal } = options;
     let [wait, isOver]: [Wait | undefined, boolean] = [undefined, false];
+    let timer: NodeJS.Timeout | undefined;
     const waiting = new Promise<Generation>((resolve, reject) => {
+      // A timer of its own, as `pTimeout` would make an error, stack and all, for every wait.
+      timer = setTimeout(() => reject(this.timedOut(need, waitFor, timeout)), timeout);
       const start = (position: Position | undefined): void => {
         if (!isOver) this.waiting.add((wait = { need, position, resolve, reject }));
       };
       if (waitFor === 'latest') this.log.head().then(({ position }) => start(position), reject);
       else start(waitFor);
     });
-    const fallback = (): Promise<never> => Promise.reject(this.timedOut(need, waitFor, timeout));
     try {
-      return await pTimeout(waiting, { milliseconds: Math.max(timeout, 1), signal, fallback });
+      return await (signal ? pTimeout(waiting, { milliseconds: Infinity, signal }) : waiting);
     } catch (error) {
       isOver = true;
       if (wait) this.waiting.delete(wait);
       throw signal?.aborted ? aborted(signal) : error;
+    } finally {
+      clearTimeout(timer);
     }
   }
 
