@@ -34,6 +34,10 @@ export const films = defineProjection({
     // A filmography needs no more than titles and years.
     byActor: { key: 'cast', sort: 'title', copy: ['year'] },
   },
+  totals: {
+    // A film counts once, even if its cast names an actor twice.
+    perActor: { key: 'cast' },
+  },
 });
 
 export default defineApp({ aggregates: [film], projections: [films] });

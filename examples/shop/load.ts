@@ -1,6 +1,6 @@
 import { runLoader } from '../loading.js';
 import { fillShop } from './fill-shop.js';
-import config from './indextable.config.js';
+import config from './whole-shop.config.js';
 import { readChinook } from './read-chinook.js';
 
 await runLoader(config, async (app) => {

@@ -7,12 +7,17 @@ import type { ShopData } from './fill-shop.js';
 const id = z.string().trim().regex(/^\d+$/, 'expected a whole number');
 
 const customer = z
-  .object({ customerid: id, firstname: z.string(), lastname: z.string(), city: z.string(), email: z.string().trim() })
+  .object({
+    customerid: id,
+    firstname: z.string(),
+    lastname: z.string(),
+    city: z.string(),
+    country: z.string().trim().optional(),
+    email: z.string().trim(),
+  })
   .transform((row) => ({
-    userId: row.customerid,
-    email: row.email,
-    name: `${row.firstname} ${row.lastname}`,
-    city: row.city,
+    user: { userId: row.customerid, email: row.email, name: `${row.firstname} ${row.lastname}`, city: row.city },
+    country: row.country,
   }));
 
 /** A time without an offset is taken as UTC. Other spellings, such as 01/02/2024, could mean two things. */
@@ -38,7 +43,13 @@ const invoice = z.object({ invoiceid: id, customerid: id, invoicedate: time, tot
 
 /** Reads and checks the Customer and Invoice tables of the Chinook sample database. */
 export async function readChinook(customers: string, invoices?: string): Promise<ShopData> {
-  return { users: await readCsv(customers, customer), orders: invoices ? await readCsv(invoices, invoice) : [] };
+  const people = await readCsv(customers, customer);
+  return {
+    users: people.map(({ user }) => user),
+    addresses: people.flatMap(({ user: { userId }, country }) => (country ? { userId, country } : [])),
+    orders: invoices ? await readCsv(invoices, invoice) : [],
+    products: [],
+  };
 }
 
 async function readCsv<Schema extends z.ZodType>(file: string, schema: Schema): Promise<z.output<Schema>[]> {

@@ -2,7 +2,7 @@
 import { createApp } from 'indextable';
 import { serve } from 'indextable/http';
 import { fillShop } from './fill-shop.js';
-import config from './indextable.config.js';
+import config from './whole-shop.config.js';
 import { sampleData } from './sample-data.js';
 
 const { INDEXTABLE_STORE: store, INDEXTABLE_LOG: log, INDEXTABLE_PORT: port } = process.env;
@@ -13,14 +13,21 @@ try {
   const data = sampleData();
   await fillShop(app, data);
   const server = await serve(app, { port: Number(port || 3000), admin: true });
-  console.log(`The shop has ${data.users.length} sample users and ${data.orders.length} orders.
+  console.log(`The shop has ${data.users.length} sample users, ${data.orders.length} orders and ${data.products.length} products.
 Its console is at ${server.url}. Ctrl-C stops it.
 
 Look something up:
   curl '${server.url}/projections/users/indexes/byEmail?key=BO@example.com'
   curl '${server.url}/projections/users/indexes/byCity?key=London&limit=5'
   curl '${server.url}/projections/orders/indexes/byCustomer?key=u1&order=desc'
-  npx indextable query users byCity London --config examples/shop/indextable.config.ts
+  npx indextable query users byCity London --config examples/shop/whole-shop.config.ts
+
+Japan's newest orders, a seller's cheapest wares, a search by prefix, Japan's revenue and the best customers:
+  curl '${server.url}/projections/sales/indexes/byCountry?key=Japan&order=desc&limit=3'
+  curl '${server.url}/projections/products/indexes/bySeller?key=warehouse&limit=3'
+  curl '${server.url}/projections/products/indexes/byWord?prefix=tea&distinct=true'
+  curl '${server.url}/projections/sales/totals/revenue?key=Japan'
+  curl '${server.url}/projections/sales/totals/spending/top?by=total&limit=3'
 
 Change Ada's email, and find her by it:
   curl ${server.url}/commands/ChangeEmail -H 'content-type: application/json' -d '{"userId":"u1","email":"ada@new.example.com"}'

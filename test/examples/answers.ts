@@ -1,24 +1,28 @@
 /* eslint-disable @typescript-eslint/no-explicit-any -- answers come as JSON from three shells */
-import { join } from 'node:path';
 import { defineApp, type App } from 'indextable';
 import { expect } from 'vitest';
 import { film, films } from '../../examples/films/indextable.config.js';
 import { loadFilms } from '../../examples/films/load-films.js';
+import { addresses, billingAddress } from '../../examples/shop/addresses.js';
 import { fillShop } from '../../examples/shop/fill-shop.js';
 import { order, orders } from '../../examples/shop/orders.js';
 import { readChinook } from '../../examples/shop/read-chinook.js';
+import { sales } from '../../examples/shop/sales.js';
 import { user, users } from '../../examples/shop/users.js';
-import { collect } from '../support/apps.js';
+import { collect, latest } from '../support/apps.js';
+import { invoiceIdsByCountry, revenueByCountryAndYear, sampleFiles, tenBusiestActors } from './worked-out.js';
 
-/** Holds chinook/ and films/. Tests that need it are skipped without it. */
-export const sampleDataDir = process.env.SAMPLE_DATA_DIR;
+export { sampleDataDir } from './worked-out.js';
 
-export const bothExamples = defineApp({ aggregates: [user, order, film], projections: [users, orders, films] });
+/** All that the sample files fill. They have no products. */
+export const bothExamples = defineApp({
+  aggregates: [user, billingAddress, order, film],
+  projections: [users, addresses, orders, sales, films],
+});
 
 export async function loadSampleData(app: App<any>) {
-  const path = (file: string) => join(sampleDataDir!, file);
-  await fillShop(app, await readChinook(path('chinook/Customer.csv'), path('chinook/Invoice.csv')));
-  await loadFilms(app, path('films/films-2000-2023.jsonl'));
+  await fillShop(app, await readChinook(sampleFiles.customers, sampleFiles.invoices));
+  await loadFilms(app, sampleFiles.films);
 }
 
 /** One page of a lookup, or its count, by way of the library or of a shell. */
@@ -73,8 +77,21 @@ export async function expectEveryAnswer(ask: Ask) {
   expect(await all('ids', 'films', 'byGenre', 'Comedy')).toHaveLength(2_124);
 }
 
+async function expectJoinsAndTotals(app: App<any>) {
+  const { index, totals } = app.query(sales);
+  const idsByCountry: Record<string, string[]> = {};
+  for (const { key } of (await index.byCountry.keys([], latest)).items) {
+    idsByCountry[key] = (await index.byCountry.ids(key)).items;
+  }
+  expect(idsByCountry).toEqual(invoiceIdsByCountry());
+  expect((await totals.revenue.list([], { limit: 1_000 })).items).toEqual(revenueByCountryAndYear());
+  const busiest = await app.query(films).totals.perActor.top([], { by: 'count', limit: 10, ...latest });
+  expect(busiest.items).toEqual(tenBusiestActors());
+}
+
 /** Every answer through the library, and the number of films, which no index gives. */
 export async function expectLibraryAnswers(app: App<any>) {
   await expectEveryAnswer(askLibrary(app));
+  await expectJoinsAndTotals(app);
   expect(await collect(app.query(films).scan())).toHaveLength(6_095);
 }

@@ -1,74 +1,40 @@
+// test/long/sample-data.test.ts asks the indexes through HTTP and the CLI too, on EventStoreDB, and after a rebuild.
 import { serve } from 'indextable/http';
-import { describe, expect, onTestFinished, test } from 'vitest';
-import { cliOn, FILMS, SHOP } from '../cli/cli.js';
+import { expect, onTestFinished, test } from 'vitest';
 import { collect, openApp } from '../support/apps.js';
-import { logs } from '../support/logs.js';
-import { embedded, mongodb } from '../support/stores.js';
-import {
-  bothExamples,
-  expectEveryAnswer,
-  expectLibraryAnswers,
-  loadSampleData,
-  sampleDataDir,
-  type Ask,
-} from './answers.js';
+import { mongodb } from '../support/stores.js';
+import { bothExamples, expectLibraryAnswers, loadSampleData, sampleDataDir } from './answers.js';
+import { invoiceIdsByCountry, revenueByCountryAndYear, tenBusiestActors } from './worked-out.js';
 
-function askHttp(url: string): Ask {
-  return async (what, projection, index, query) => {
-    const given = Object.entries({ ...query, waitFor: 'latest' }).filter(([, value]) => value !== undefined);
-    const path = `${url}/projections/${projection}/indexes/${index}${what === 'list' ? '' : `/${what}`}`;
-    const response = await fetch(`${path}?${new URLSearchParams(given as [string, string][])}`);
-    expect(response.status).toBe(200);
-    return response.json();
-  };
-}
+test.skipIf(!sampleDataDir || !mongodb.available)(
+  'on MongoDB, the library gives every answer, and HTTP agrees',
+  async () => {
+    const app = await openApp(bothExamples, { store: mongodb.fresh() });
+    await loadSampleData(app);
+    await expectLibraryAnswers(app);
 
-function askCli(place: { store: string; log?: string }): Ask {
-  return (what, projection, index, { key, limit, cursor }) =>
-    cliOn(projection === 'films' ? FILMS : SHOP, place).json([
-      ...['query', projection, index, ...(key === undefined ? [] : [key])],
-      ...(what === 'list' ? [] : [`--${what}`]),
-      ...(limit ? [`--limit=${limit}`] : []),
-      ...(cursor ? [`--cursor=${cursor}`] : []),
+    const server = await serve(app, { port: 0 });
+    onTestFinished(() => server.close());
+    const itemsAt = async (path: string) => (await (await fetch(`${server.url}/projections/${path}`)).json()).items;
+    expect(await itemsAt('sales/indexes/byCountry/ids?key=Brazil')).toEqual(invoiceIdsByCountry().Brazil);
+    expect(await itemsAt('sales/totals/revenue?limit=1000')).toEqual(revenueByCountryAndYear());
+    expect(await itemsAt('films/totals/perActor/top?by=count')).toEqual(tenBusiestActors());
+  },
+);
+
+test.skipIf(!sampleDataDir)(
+  'loading twice adds nothing, a build gives every answer, and advise passes the index by actor',
+  async () => {
+    const app = await openApp(bothExamples, { workers: false });
+    await loadSampleData(app);
+    await loadSampleData(app);
+    const [customers, invoices, films] = [59, 412, 6_095];
+    expect(await collect(app.export())).toHaveLength(2 * customers + invoices + films);
+
+    await app.rebuild(bothExamples.projections);
+    await expectLibraryAnswers(app);
+    expect((await app.advise('films', { index: 'byActor' })).indexes).toMatchObject([
+      { verdict: 'good', flags: [], entries: 52_730, distribution: { distinct: 18_834, exact: true } },
     ]);
-}
-
-describe.for([
-  { store: embedded, log: logs[0]! },
-  { store: mongodb, log: logs[0]! },
-  { store: mongodb, log: logs[1]! },
-])('$store.name store, $log.name log', ({ store, log }) => {
-  test.skipIf(!sampleDataDir || !store.available)(
-    'the library, HTTP and the CLI give every answer, before and after a rebuild',
-    { timeout: 400_000 },
-    async () => {
-      const place = { store: store.fresh(), log: await log.fresh() };
-      const app = await openApp(bothExamples, place);
-      const server = await serve(app, { port: 0 });
-      onTestFinished(() => server.close());
-      const expectAnswersEverywhere = async () => {
-        await expectLibraryAnswers(app);
-        await expectEveryAnswer(askHttp(server.url));
-        await expectEveryAnswer(askCli(place));
-      };
-
-      await loadSampleData(app);
-      await expectAnswersEverywhere();
-      await cliOn(SHOP, place).text(['rebuild']);
-      await cliOn(FILMS, place).text(['rebuild']);
-      expect((await app.status()).projections.map(({ generation }) => generation)).toEqual([2, 2, 2]);
-      await expectAnswersEverywhere();
-    },
-  );
-});
-
-test.skipIf(!sampleDataDir)('loading twice adds nothing, and advise passes the index by actor', async () => {
-  const app = await openApp(bothExamples, { workers: false });
-  await loadSampleData(app);
-  await loadSampleData(app);
-  expect(await collect(app.export())).toHaveLength(59 + 412 + 6_095);
-  await app.rebuild('films');
-  expect((await app.advise('films', { index: 'byActor' })).indexes).toMatchObject([
-    { verdict: 'good', flags: [], entries: 52_730, distribution: { distinct: 18_834, exact: true } },
-  ]);
-});
+  },
+);

@@ -1,0 +1,36 @@
+import { defineProjection } from 'indextable';
+import { z } from 'zod';
+import { addresses } from './addresses.js';
+import { events, orderStatus } from './events.js';
+import { users } from './users.js';
+
+/** The orders again, as the back office asks for them. No order's event names a country, and none has to. */
+export const sales = defineProjection({
+  name: 'sales',
+  version: 1,
+  events,
+  category: 'order',
+  row: z.object({ customerId: z.string(), status: orderStatus, total: z.number(), placedAt: z.date() }),
+  on: {
+    OrderPlaced: (_, { data }) => ({ ...data, status: 'placed' }),
+    OrderChanged: (row, { data }) => row && { ...row, ...data },
+  },
+  // A join follows the other row: when customers move, their orders and their revenue move with them.
+  joins: {
+    customer: { from: users, by: 'customerId', copy: ['name', 'email'] },
+    address: { from: addresses, by: 'customerId', copy: ['country'] },
+  },
+  computed: {
+    year: (sale) => sale.placedAt.getUTCFullYear(),
+  },
+  indexes: {
+    byCountry: { key: 'address.country', sort: 'placedAt' },
+    // An order leaves this index once it is shipped or cancelled.
+    openByCountry: { key: 'address.country', sort: 'placedAt', where: { status: { in: ['placed', 'paid'] } } },
+  },
+  // Sums are exact in decimal, and no handler takes a cancelled order back out of them.
+  totals: {
+    revenue: { key: ['address.country', 'year'], sum: ['total'], where: { status: { not: 'cancelled' } } },
+    spending: { key: 'customerId', sum: ['total'], where: { status: { not: 'cancelled' } } },
+  },
+});
