@@ -91,20 +91,26 @@ export function defineProgram(io: Io, choose: (chosen: Chosen) => void): Command
     .option('--causation-id <id>', 'stored in the metadata as $causationId')
     .action(lazily(async () => (await import('./commands/dispatch.js')).dispatch));
   const instead = (name: string): string[] => ['id', 'ids', 'count', 'keys', 'explain'].filter((each) => each !== name);
-  command('query', 'look rows up, once the projection has caught up')
+  const paging = ['order', 'cursor', 'all'];
+  command('query', 'look rows or totals up, once the projection has caught up')
     .argument('<projection>')
-    .argument('[index]', 'left out, rows come in the order of their ids')
+    .argument('[name]', 'an index or totals; left out, rows come in the order of their ids')
     .argument('[key...]', 'the whole key, or its leading parts')
     .addOption(new Option('--id <id>', 'get one row').conflicts('all'))
     .addOption(new Option('--ids', 'only ids').conflicts(instead('ids')))
     .addOption(new Option('--count', 'count the entries').conflicts([...instead('count'), 'all']))
     .addOption(new Option('--keys', 'the distinct keys, with their counts').conflicts(instead('keys')))
     .addOption(new Option('--explain', 'show hops, entries and rows read').conflicts([...instead('explain'), 'all']))
+    .addOption(new Option('--where <json>', 'keep the rows that meet these conditions').conflicts('keys'))
+    .addOption(new Option('--distinct', 'give each row once').conflicts('keys'))
+    .addOption(new Option('--get', "one group's totals").conflicts(['top', 'from', 'to', 'prefix', 'limit', ...paging]))
+    .addOption(new Option('--top <by>', 'the largest totals, by a summed path or by count').conflicts(paging))
+    .option('--totals', 'the totals, where an index has the same name')
     .option('--from <value>', 'the least value of the next part of the key or sort')
     .option('--to <value>', 'the value that it stays below')
     .option('--prefix <text>', 'what it starts with')
     .addOption(new Option('--order <order>', 'by default, asc').choices(['asc', 'desc']))
-    .option('--limit <number>', 'the size of the page (default: 100)', wholeNumber(1, limits.pageSize))
+    .option('--limit <number>', 'the size of the page (default: 100; with --top, 10)', wholeNumber(1, limits.pageSize))
     .option('--cursor <cursor>', 'from the page before')
     .addOption(new Option('--all', 'every page; with --json, a line for each item').conflicts('limit'))
     .option('--wait-for <position>', 'wait for this position, not for the latest event')
@@ -129,15 +135,15 @@ export function defineProgram(io: Io, choose: (chosen: Chosen) => void): Command
     .argument('[projections...]', 'left out, all of them')
     .option('--cancel', 'stop a rebuild that any process is running')
     .action(lazily(async () => (await import('./commands/rebuild.js')).rebuild));
-  command('verify', 'check the log, and compare indexes with rows and rows with the log')
+  command('verify', 'check the log, and compare indexes and totals with rows, and rows with the log')
     .argument('[projections...]', 'left out, all of them')
     .option('--repair', 'mend what differs')
-    .option('--no-replay', 'only compare indexes with rows')
+    .option('--no-replay', 'only compare indexes and totals with rows')
     .action(lazily(async () => (await import('./commands/verify.js')).verify));
   command('advise', 'measure whether an index is worth having')
     .argument('<projection>')
     .argument('[index]', 'left out, all of them')
-    .option('--field <names...>', 'try out a new index on this field, or on several as a composite key')
+    .option('--field <names...>', 'try out a new index on this path, or on several as a composite key')
     .option('--strict', 'exit with 1 if anything is flagged')
     .action(lazily(async () => (await import('./commands/advise.js')).advise));
   command('pause', "stop a projection's workers in every process")
@@ -146,7 +152,7 @@ export function defineProgram(io: Io, choose: (chosen: Chosen) => void): Command
   command('resume', 'end a pause, or have a halted projection try again')
     .argument('<projection>')
     .action(lazily(async () => (await import('./commands/controls.js')).resume));
-  command('drop', 'remove the tables of a projection that the config no longer has')
+  command('drop', "remove a projection's unused tables, or all if the config no longer has it")
     .argument('<projection>')
     .action(lazily(async () => (await import('./commands/controls.js')).drop));
 

@@ -30,13 +30,13 @@ export function openApiOperation(operations: readonly Operation[], schemas: Sche
   };
 }
 
-function describe({ id, path, summary, query, headers, body, answer, mediaType }: Operation): object {
+function describe({ id, path, summary, query, required, headers, body, answer, mediaType }: Operation): object {
   return {
     operationId: id,
     summary,
     parameters: [
       ...(path.endsWith('{id}') ? [{ name: 'id', in: 'path', required: true, schema: text }] : []),
-      ...parametersIn('query', query),
+      ...parametersIn('query', query, required),
       ...parametersIn('header', headers),
     ],
     requestBody: body && { required: true, content: { 'application/json': { schema: body } } },
@@ -47,8 +47,12 @@ function describe({ id, path, summary, query, headers, body, answer, mediaType }
   };
 }
 
-function parametersIn(place: 'query' | 'header', parameters: Parameters = {}): object[] {
+function parametersIn(
+  place: 'query' | 'header',
+  parameters: Parameters = {},
+  required: readonly string[] = [],
+): object[] {
   return Object.entries(parameters).map(([name, { description, ...schema }]) => {
-    return { name, in: place, description, schema };
+    return { name, in: place, description, schema, ...(required.includes(name) && { required: true }) };
   });
 }

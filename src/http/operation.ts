@@ -18,6 +18,8 @@ export interface Operation {
   readonly path: string;
   readonly summary: string;
   readonly query?: Parameters;
+  /** Those of `query` that may not be left out. */
+  readonly required?: readonly string[];
   readonly headers?: Parameters;
   readonly body?: JsonSchema;
   readonly answer: JsonSchema;
@@ -40,7 +42,7 @@ export interface Context {
 }
 
 /** Leaves the query with known names only, each with text or, where its schema is an array, a list of texts. */
-export function checkParameters(request: FastifyRequest, expected: Parameters): void {
+export function checkParameters(request: FastifyRequest, expected: Parameters, required: readonly string[]): void {
   const query = request.query as Record<string, unknown>;
   if (request.url.includes('%')) checkEscapes(request.url);
   for (const name in query) {
@@ -52,6 +54,9 @@ export function checkParameters(request: FastifyRequest, expected: Parameters): 
     // A server with its own query parser may give objects.
     if (typeof value === 'string' || (repeats && listOf(value).every((each) => typeof each === 'string'))) continue;
     throw new IndexTableError('invalid-input', `The parameter "${name}" must be ${repeats ? 'text' : 'one text'}`);
+  }
+  for (const name of required) {
+    if (query[name] === undefined) throw new IndexTableError('invalid-input', `The parameter "${name}" is missing`);
   }
 }
 

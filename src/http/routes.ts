@@ -81,7 +81,7 @@ function apiOperations(context: Context): Operation[] {
 }
 
 function add(fastify: FastifyInstance, operation: Operation, { admin, metrics }: Context): void {
-  const { id, method, path, access, query = {}, mediaType, handle } = operation;
+  const { id, method, path, access, query = {}, required = [], mediaType, handle } = operation;
   const isStream = mediaType === 'text/event-stream';
   // Probes and scrapers add parameters of their own. Elsewhere a misspelt one would silently change the answer.
   const isStrict = method === 'POST' || operation.query !== undefined;
@@ -95,7 +95,7 @@ function add(fastify: FastifyInstance, operation: Operation, { admin, metrics }:
     handler(request, reply) {
       if (access === 'admin' && !admin) throw new Refusal(403, 'This route needs a server started with --admin');
       if (method === 'POST') checkBrowserSentJson(request);
-      if (isStrict) checkParameters(request, query);
+      if (isStrict) checkParameters(request, query, required);
       return handle(request, reply);
     },
     onResponse(_, reply, next) {

@@ -3,6 +3,7 @@ import type { Schema } from '../schemas/schema.js';
 
 export const text: JsonSchema = { type: 'string' };
 export const integer: JsonSchema = { type: 'integer' };
+export const number: JsonSchema = { type: 'number' };
 export const boolean: JsonSchema = { type: 'boolean' };
 export const anyObject: JsonSchema = { type: 'object', additionalProperties: true };
 
@@ -44,9 +45,13 @@ export class Schemas {
     return { $ref: HOME + name };
   }
 
-  /** A user's schema refers to itself and its `$defs` from its own root, which is now the document's. */
   adopt(name: string, schema: Schema, side: 'input' | 'output'): JsonSchema {
-    const { $defs = {}, $schema, ...root } = jsonSchemaOf(schema, side) ?? {};
+    return this.adoptJson(name, jsonSchemaOf(schema, side));
+  }
+
+  /** A user's schema refers to itself and its `$defs` from its own root, which is now the document's. */
+  adoptJson(name: string, schema: JsonSchema = {}): JsonSchema {
+    const { $defs = {}, $schema, ...root } = schema;
     const homes = new Map(Object.keys($defs).map((inner, at) => [`#/$defs/${inner}`, `${name}.${at + 1}`]));
     const rehome = (keyword: string, value: unknown): unknown => {
       if (keyword !== '$ref' || typeof value !== 'string' || !value.startsWith('#')) return value;

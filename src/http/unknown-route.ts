@@ -10,15 +10,16 @@ export function noSuchRoute({ method }: FastifyRequest): Refusal {
 
 /** Says which name in a path under /commands or /projections is wrong, if one is. */
 export function unknownNameIn(path: string, { aggregates, projections }: AppDefinition): Error | undefined {
-  const [, area, name = '', part, index = ''] = path.split('/');
+  const [, area, name = '', part, table = ''] = path.split('/');
   if (area === 'commands') {
     const commands = namesOf(aggregates.flatMap((aggregate) => aggregate.commands));
     return commands.includes(name) ? undefined : unknownName('The app', 'command', name, commands);
   }
-  const indexes = projections.find((projection) => projection.name === name)?.indexes;
-  if (!indexes) return unknownName('The app', 'projection', name, namesOf(projections));
-  if (part !== 'indexes' || indexes.has(index)) return undefined;
-  return unknownName(`Projection "${name}"`, 'index', index, indexes.keys());
+  const projection = projections.find((each) => each.name === name);
+  if (!projection) return unknownName('The app', 'projection', name, namesOf(projections));
+  if (part !== 'indexes' && part !== 'totals') return undefined;
+  if (projection[part].has(table)) return undefined;
+  return unknownName(`Projection "${name}"`, part === 'indexes' ? 'index' : part, table, projection[part].keys());
 }
 
 export function methodOf(path: string, operations: readonly Operation[]): string | undefined {

@@ -4,8 +4,10 @@ import { encodeText } from '../keys/key-codec.js';
 import { beyond, EVERY_KEY } from '../keys/key-range.js';
 import type { Projection } from '../projections/define-projection.js';
 import { idOf, rowOf } from '../projections/row-state.js';
+import type { KeyType } from '../schemas/json-schema.js';
 import type { KeyRange } from '../store/store.js';
-import type { Fields } from '../values/plain-data.js';
+import { isOfHandler, labelledFields, samplesIn } from '../tables/samples.js';
+import { listOf, type Fields } from '../values/plain-data.js';
 import { checkQuery, NO_OPTIONS } from './check-query.js';
 import type { GenerationPicker } from './generation-picker.js';
 import { IndexLookups, ITERATION_PAGE } from './index-lookups.js';
@@ -56,5 +58,19 @@ export class TableLookups {
       if (!more || !last) return;
       range = beyond(range, last.key);
     }
+  }
+
+  /** The types among a computed field's stored samples, by which text for it can be read. */
+  async sampledTypes(name: string, options: WaitOptions): Promise<KeyType[]> {
+    checkQuery('waiting', options);
+    const { derived, computed } = this.projection;
+    const table = derived.find(({ kind, layout }) => kind === 'failures' && layout.name === name);
+    const values = await this.picker.read({ table }, options, async (tables) => {
+      const [label] = labelledFields(tables, computed).find(([, field]) => field.name === name) ?? [];
+      const samples = await samplesIn(tables);
+      return samples.flatMap((sample) => (!isOfHandler(sample) && sample.label === label ? listOf(sample.value) : []));
+    });
+    const types = values.flatMap((value) => (value === null ? [] : value instanceof Date ? 'date' : typeof value));
+    return [...new Set(types as KeyType[])];
   }
 }

@@ -1,3 +1,4 @@
+import { namesOf } from '../../schemas/check-options.js';
 import { counted } from '../../text/wording.js';
 import type { CommonOptions } from '../options.js';
 import type { Terminal } from '../output/terminal.js';
@@ -17,9 +18,10 @@ export async function resume(terminal: Terminal, projection: string, options: Co
 }
 
 export async function drop(terminal: Terminal, projection: string, options: CommonOptions): Promise<void> {
-  const { generations } = await withApp(terminal, options, (app, signal) => app.drop(projection, { signal }));
-  await terminal.show(
-    { projection, generations },
-    () => `Dropped ${counted(generations.length, 'generation')} of ${projection}.`,
-  );
+  const [{ generations }, isInConfig] = await withApp(terminal, options, async (app, signal) => {
+    return [await app.drop(projection, { signal }), namesOf(app.definition.projections).includes(projection)] as const;
+  });
+  // Of a projection that is in use, it may have dropped a single index, and no whole generation.
+  const dropped = isInConfig ? 'the unused tables' : counted(generations.length, 'generation');
+  await terminal.show({ projection, generations }, () => `Dropped ${dropped} of ${projection}.`);
 }

@@ -30,9 +30,12 @@ function linesOf({ store, log, workers, projections, unused, problems }: Status)
 
 function unusedLinesOf(unused: Status['unused']): string[] {
   if (unused.length === 0) return [];
-  const rows = unused.map(({ projection, generation, lastUsed }) => [projection, generation, lastUsed]);
+  const rows = unused.map(({ projection, generation, lastUsed, tables }) => {
+    // A whole generation has several. One alone is an index or totals of a generation that is in use.
+    return [projection, generation, tables.length === 1 ? tables[0] : 'all', lastUsed];
+  });
   const heading = '\nNothing uses these tables. "indextable drop <projection>" removes them:';
-  return [heading, table(['projection', 'generation', 'last used'], rows)];
+  return [heading, table(['projection', 'generation', 'tables', 'last used'], rows)];
 }
 
 function lagOf({ lag: { events, seconds } }: ProjectionStatus): string | undefined {
@@ -43,6 +46,8 @@ function lagOf({ lag: { events, seconds } }: ProjectionStatus): string | undefin
 
 function rebuildOf({ rebuild }: ProjectionStatus): string | undefined {
   if (!rebuild) return undefined;
+  // Tables that are filled from the rows read no events.
+  if (rebuild.events === 0 && rebuild.totalEvents === null) return rebuild.phase;
   const total = rebuild.totalEvents === null ? '' : ` of ${formatCount(rebuild.totalEvents)}`;
   return `${rebuild.phase}, ${formatCount(rebuild.events)}${total} events`;
 }

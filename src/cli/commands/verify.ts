@@ -55,11 +55,12 @@ function linesOf(report: VerifyReport, wasRepair = false): string[] {
   const { projection, rows, entries, missing, extra, different, repaired, differences, duplicates } = report;
   const checked = `${projection}: ${counted(rows, 'row')} and ${counted(entries, 'entry', 'entries')}`;
   if (differences.length === 0) return [`${checked}, no differences.`, ...duplicateLines(duplicates)];
-  const found = differences.map(({ kind, index, id }) => [kind, index ?? '(rows)', brief(id)]);
+  // A total belongs to no one row, so its stored key is all there is to find it by.
+  const found = differences.map(({ kind, index, id, key }) => [kind, index ?? '(rows)', brief(id || key)]);
   const next = repaired < missing + extra + different ? `"indextable rebuild ${projection}" mends the rest.` : '';
   return [
     `${checked}, ${formatCount(missing)} missing, ${formatCount(extra)} extra, ${formatCount(different)} different.`,
-    table(['difference', 'in', 'id'], found),
+    table(['difference', 'in', 'id or key'], found),
     wasRepair ? `Repaired ${formatCount(repaired)}. ${next}`.trim() : 'Add --repair to mend them.',
     ...duplicateLines(duplicates),
   ];

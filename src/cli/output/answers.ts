@@ -1,5 +1,7 @@
+import type { TotalsLayout } from '../../projections/totals/totals-definition.js';
 import type { Found, KeyCount } from '../../queries/query-types.js';
-import { fieldOf, type Fields } from '../../values/plain-data.js';
+import type { Total } from '../../queries/totals-types.js';
+import { fieldOf, listOf, type Fields } from '../../values/plain-data.js';
 import { printable } from './printable.js';
 import { brief, table } from './table.js';
 
@@ -24,6 +26,15 @@ export function wholeRow({ id, row }: Found<unknown>): string {
 export function keyTable(items: readonly KeyCount<unknown>[]): string {
   const rows = items.map(({ key, count }) => [brief(key), count]);
   return items.length === 0 ? NOTHING : table(['key', 'entries'], rows);
+}
+
+export function totalsTable(layout: TotalsLayout, items: readonly Total[]): string {
+  const rows = items.map(({ key, count, sum }) => [
+    ...listOf(key).map(brief),
+    count,
+    ...layout.sum.map((path) => sum[path]),
+  ]);
+  return items.length === 0 ? NOTHING : table([...layout.key, 'count', ...layout.sum], rows);
 }
 
 /** Bare, so that they can be piped on. */

@@ -5,8 +5,12 @@ import type { CommonOptions } from '../options.js';
 import type { Terminal } from '../output/terminal.js';
 
 export type Options = CommonOptions &
-  Readonly<Partial<Record<'ids' | 'count' | 'keys' | 'explain' | 'all' | 'stale', boolean>>> &
-  Readonly<Partial<Record<'id' | 'from' | 'to' | 'prefix' | 'order' | 'cursor' | 'waitFor', string>>> &
+  Readonly<
+    Partial<Record<'ids' | 'count' | 'keys' | 'explain' | 'distinct' | 'totals' | 'get' | 'all' | 'stale', boolean>>
+  > &
+  Readonly<
+    Partial<Record<'id' | 'from' | 'to' | 'prefix' | 'where' | 'top' | 'order' | 'cursor' | 'waitFor', string>>
+  > &
   Readonly<Partial<Record<'limit' | 'timeout', number>>>;
 
 export interface Context {

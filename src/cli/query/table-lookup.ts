@@ -1,4 +1,3 @@
-import { IndexTableError } from '../../errors.js';
 import type { Projection } from '../../projections/define-projection.js';
 import type { Found } from '../../queries/query-types.js';
 import { EXIT } from '../exit-codes.js';
@@ -6,16 +5,10 @@ import { rowTable, wholeRow } from '../output/answers.js';
 import { showEach } from '../output/list.js';
 import type { Lookup, Options } from './lookup.js';
 
-const INDEX_OPTIONS = ['ids', 'count', 'keys', 'explain', 'from', 'to', 'prefix', 'order', 'cursor'] as const;
 const DEFAULT_LIMIT = 100;
 
 export function tableLookup(projection: Projection, options: Options): Lookup {
   const { id, all, limit = DEFAULT_LIMIT } = options;
-  const misplaced = INDEX_OPTIONS.find((name) => options[name] !== undefined);
-  if (misplaced) {
-    const known = [...projection.indexes.keys()].join(', ') || 'none';
-    throw new IndexTableError('invalid-input', `--${misplaced} needs an index (known: ${known})`);
-  }
   return async ({ terminal, app, signal, first }) => {
     const table = app.query(projection);
     if (id !== undefined) {

@@ -58,7 +58,7 @@ export function controlOperations({ app, schemas, closing }: Context, projection
     control(['pause', 'stop its workers in every process'], state, () => stateAfter(app.pause(projection))),
     control(['resume', 'end a pause, or try again after a halt'], state, () => stateAfter(app.resume(projection))),
     control(
-      ['verify', 'check the log, and compare indexes with rows and rows with the log'],
+      ['verify', 'check the log, and compare indexes and totals with rows, and rows with the log'],
       report,
       (options, reply) => alone(() => app.verify(projection, { ...options, signal: untilUnwanted(reply) })),
       optionsOf({ repair: aBoolean, replay: aBoolean, log: aBoolean }).partial(),
@@ -95,7 +95,7 @@ export function controlOperations({ app, schemas, closing }: Context, projection
 
 /** It takes the name in its body, as the config has no such projection to make a route for. */
 export function dropOperation({ app, closing }: Context): Operation {
-  const summary = 'Remove the tables of a projection that the config no longer has';
+  const summary = "Remove a projection's unused tables, or all of them if the config no longer has it";
   return adminOperation(
     { id: 'drop', path: '/drop', summary, answer: object({ generations: list(integer) }) },
     ({ projection }) => app.drop(projection, { signal: closing }),

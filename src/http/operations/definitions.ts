@@ -1,19 +1,36 @@
 import type { Projection } from '../../projections/define-projection.js';
 import type { IndexLayout } from '../../projections/indexes/index-definition.js';
-import { partsOf, type IndexPart } from '../../queries/text-query.js';
+import type { TotalsLayout } from '../../projections/totals/totals-definition.js';
+import { partsOf, type KeyPart } from '../../queries/text-query-parser.js';
 import { jsonSchemaOf, type JsonSchema } from '../../schemas/json-schema.js';
 import type { Context, Operation } from '../operation.js';
 import { anyObject, boolean, integer, list, object } from '../schemas.js';
 
 export interface IndexOutline extends IndexLayout {
   readonly unique: boolean;
-  /** The fields of the key, then those of the sort. */
-  readonly parts: readonly IndexPart[];
+  /** The paths of the key, then those of the sort. */
+  readonly parts: readonly KeyPart[];
+}
+
+export interface TotalsOutline extends TotalsLayout {
+  readonly parts: readonly KeyPart[];
+}
+
+export interface JoinOutline {
+  readonly name: string;
+  /** The other projection's name. */
+  readonly from: string;
+  readonly by: string;
+  readonly copy: readonly string[];
 }
 
 export interface ProjectionOutline extends Pick<Projection, 'name' | 'version' | 'inline' | 'partitions' | 'onError'> {
+  /** With its joins. */
   readonly row: JsonSchema | null;
+  readonly joins: readonly JoinOutline[];
+  readonly computed: readonly string[];
   readonly indexes: readonly IndexOutline[];
+  readonly totals: readonly TotalsOutline[];
 }
 
 export interface CommandOutline {
@@ -40,7 +57,7 @@ export function definitionOperations({ app, admin, metrics }: Context): Operatio
       id: 'definitions',
       method: 'GET',
       path: '/definitions',
-      summary: 'The commands, projections and indexes',
+      summary: 'The commands, and the projections with their joins, indexes and totals',
       answer: object({ admin: boolean, commands: list(anyObject), projections: list(anyObject) }),
       handle: () => definitions,
     },
@@ -56,9 +73,12 @@ export function definitionOperations({ app, admin, metrics }: Context): Operatio
 }
 
 function outlineOf(projection: Projection): ProjectionOutline {
-  const { name, version, inline, partitions, onError } = projection;
+  const { name, version, inline, partitions, onError, shape } = projection;
+  const joins = projection.joins.map(({ name, from, by, copy }) => ({ name, from: from.name, by, copy }));
   const indexes = [...projection.indexes.values()].map((index) => {
     return { ...index.layout, unique: index.unique, parts: partsOf(projection, index) };
   });
-  return { name, version, inline, partitions, onError, row: jsonSchemaOf(projection.row, 'output') ?? null, indexes };
+  const totals = [...projection.totals.values()].map((each) => ({ ...each.layout, parts: partsOf(projection, each) }));
+  const row = shape.schema ?? null;
+  return { name, version, inline, partitions, onError, row, joins, computed: shape.computed, indexes, totals };
 }

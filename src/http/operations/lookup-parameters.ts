@@ -2,9 +2,9 @@ import type { FastifyReply } from 'fastify';
 import { IndexTableError } from '../../errors.js';
 import { limits } from '../../limits.js';
 import type { WaitOptions } from '../../queries/query-types.js';
-import type { IndexPart } from '../../queries/text-query.js';
+import type { KeyPart } from '../../queries/text-query-parser.js';
 import { whileConnected, type Parameters } from '../operation.js';
-import { choice, described, integer, list, text } from '../schemas.js';
+import { boolean, choice, described, integer, list, text } from '../schemas.js';
 
 export const waiting = {
   waitFor: described(text, "A command's position, or latest: answers only once the projection has passed it"),
@@ -13,9 +13,17 @@ export const waiting = {
 
 export const limit = described({ ...integer, minimum: 1, maximum: limits.pageSize }, '100 by default');
 
-/** What the routes of an index take, from the fewest parameters to the most. */
-export function indexParameters(parts: readonly IndexPart[]): Record<'keyed' | 'bounded' | 'paged', Parameters> {
-  const fields = parts.map(({ field, type }) => `${field} (${type ?? 'unknown type'})`).join(', ');
+export const filtering = {
+  where: described(
+    { ...text, contentMediaType: 'application/json' },
+    'A JSON object. Each path of the row takes a value, or an object with "in", "all", "not", "from" or "to"',
+  ),
+  distinct: described(boolean, 'Gives a row once, also across pages'),
+};
+
+/** What the routes of an index or of totals take, from the fewest parameters to the most. */
+export function keyParameters(parts: readonly KeyPart[]): Record<'keyed' | 'bounded' | 'paged', Parameters> {
+  const fields = parts.map(({ field, type }) => (type ? `${field} (${type})` : field)).join(', ') || 'none';
   const keyed = { key: described(list(text), `The key or its leading parts, as text: ${fields}`), ...waiting };
   const bounded = {
     ...keyed,
