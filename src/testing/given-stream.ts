@@ -97,7 +97,7 @@ function toLogEvents(
   const checker = new EventChecker({ aggregates: [aggregate], projections: [] }, true);
   return history.map((past, revision) => {
     const label = `Event ${revision + 1}`;
-    const { event, bytes } = checker.check(label, asStored(label, aggregate.events, { ...past, stream }));
+    const { event, bytes } = checker.check(label, asStored(label, [aggregate.events], { ...past, stream }));
     const [data, metadata] = [JSON.parse(event.data) as unknown, JSON.parse(event.metadata ?? '{}') as Metadata];
     const place = { stream, revision, position: toPosition(revision + 1) };
     return { ...event, ...place, data, metadata, bytes, recordedAt: event.recordedAt ?? now.getTime() };

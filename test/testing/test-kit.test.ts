@@ -1,10 +1,13 @@
 import { existsSync } from 'node:fs';
 import { stripVTControlCharacters } from 'node:util';
+import { defineEvents, defineProjection, versioned } from 'indextable';
 import { createTestApp, givenLog, givenStream } from 'indextable/testing';
 import { describe, expect, it } from 'vitest';
+import { z } from 'zod';
 import shop from '../../examples/shop/indextable.config.js';
 import { order } from '../../examples/shop/orders.js';
 import { user, users } from '../../examples/shop/users.js';
+import { history, sales } from '../cli/market.config.js';
 
 const ada = { email: 'ada@example.com', name: 'Ada', city: 'London' };
 const registered = { type: 'UserRegistered', data: ada } as const;
@@ -71,6 +74,64 @@ describe('givenLog', () => {
   it('shows how a lookup differs from the one expected', async () => {
     await scenario.thenLookup('byEmail', 'NEW@example.com', ['u7']);
     expect(await failureOf(scenario.thenLookup('byEmail', 'ada@example.com', ['u7']))).toMatch(/^- +'u7'/m);
+  });
+});
+
+describe('givenLog with joins and totals', () => {
+  const scenario = givenLog(sales, history);
+
+  it('compares rows with what is joined, from events that only the other projection knows', async () => {
+    const joined = givenLog(sales, [history[0]!, history[3]!]);
+    const row = { ...(history[3]!.data as { buyerId: string; placedAt: Date; lines: [] }), status: 'open' as const };
+    await joined.thenRows({ b: { ...row, buyer: null } });
+    await scenario.thenLookup('byCity', 'Lyon', ['a', 'c']);
+    // @ts-expect-error A joined city is text.
+    expect(await failureOf(joined.thenRows({ b: { ...row, buyer: { city: 7 } } }))).toContain('buyer: null');
+  });
+
+  it("refuses an event that does not fit the other projection's schemas", async () => {
+    const check = (type: string) => failureOf(givenLog(sales, [{ stream: 'buyer-1', type, data: {} }]).thenRows({}));
+    expect(await check('Moved')).toMatch(/does not fit the schema of Moved: city/);
+    expect(await check('Left')).toMatch(/unknown event type "Left" \(known: .*Moved/);
+  });
+
+  it("takes an event in today's shape of the projection that reads its stream", async () => {
+    const named = z.object({ name: z.string() });
+    const shared = {
+      version: 1,
+      row: named,
+      on: { Named: (_: unknown, { data }: { data: { name: string } }) => data },
+    };
+    const upcast = versioned(z.object({ title: z.string() })).upcast(named, ({ title }) => ({ name: title }));
+    const shelves = defineProjection({
+      ...shared,
+      name: 'shelves',
+      category: 'shelf',
+      events: defineEvents({ Named: upcast }),
+    });
+    const books = defineProjection({
+      ...{ ...shared, name: 'books', category: 'book', events: defineEvents({ Named: named }) },
+      joins: { shelf: { from: shelves, by: 'name', copy: ['name'] } },
+    });
+    await givenLog(books, [
+      { stream: 'shelf-1', type: 'Named', data: { name: 'Poetry' } },
+      { stream: 'book-b', type: 'Named', data: { name: '1' } },
+    ]).thenRows({ b: { name: '1', shelf: { name: 'Poetry' } } });
+  });
+
+  it('shows how a total differs from the one expected', async () => {
+    await scenario.thenTotal('revenue', ['2024-03', 's1'], { count: 2, sum: { 'lines.cents': 600 } });
+    await scenario.thenTotal('revenue', ['2024-05', 's1'], undefined);
+    await scenario.thenTotal('all', [], { count: 3 });
+    const wrong = { count: 2, sum: { 'lines.cents': 601 } };
+    expect(await failureOf(scenario.thenTotal('revenue', ['2024-03', 's1'], wrong))).toMatch(
+      /^\+ +'lines.cents': 600/m,
+    );
+    expect(await failureOf(scenario.thenTotal('byCity', 'Lyon', undefined))).toContain('count: 2');
+    // @ts-expect-error It has no such totals.
+    expect(await failureOf(scenario.thenTotal('profit', [], undefined))).toContain('unknown totals "profit"');
+    // @ts-expect-error The key has two parts.
+    expect(await failureOf(scenario.thenTotal('revenue', '2024-03', undefined))).toContain('needs all 2 parts');
   });
 });
 
