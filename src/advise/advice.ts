@@ -3,7 +3,7 @@ import type { Entry } from '../projections/indexes/index-table.js';
 export interface AdviseOptions {
   /** One of the projection's indexes. With neither this nor `field`, all of them. */
   readonly index?: string;
-  /** The key of an index that does not exist yet: a field, or several for a composite key. */
+  /** The key of an index that does not exist yet: a path or computed field, or several for a composite key. */
   readonly field?: string | readonly string[];
   readonly signal?: AbortSignal;
 }

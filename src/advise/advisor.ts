@@ -6,10 +6,12 @@ import { defineIndex, type IndexLayout } from '../projections/indexes/index-defi
 import { unknownName } from '../schemas/check-options.js';
 import type { Catalog } from '../tables/catalog.js';
 import type { Advice, AdviseOptions, IndexAdvice, IndexMeasures } from './advice.js';
-import { judge, nativeAdvice } from './judge.js';
+import { judge } from './judge.js';
 import { timeLookup, timeScan } from './measure-reads.js';
 import { Contents, measureRows } from './measure-rows.js';
 import { WriteSample, type Churn } from './measure-writes.js';
+import { nativeAdvice } from './native-advice.js';
+import { StoredJoins } from './stored-joins.js';
 import { byStrategy, strategyOf } from './strategies.js';
 
 /** Measures indexes on the stored rows and the log. It writes nothing. */
@@ -30,10 +32,10 @@ export class Advisor {
       const typical = census.typical();
       lookups.push(typical ? await timeLookup(tables, layout, typical) : null);
     }
-    const writes = new WriteSample(projection, layouts);
+    const writes = new WriteSample(projection, layouts, new StoredJoins(projection.joins, tables));
     const events = await writes.read(this.log, signal);
 
-    const indexes = contents.map(({ layout, census, bytes, arrayFields }, at): IndexAdvice => {
+    const indexes = contents.map(({ layout, census, bytes, arrays }, at): IndexAdvice => {
       const perEvent = (of: keyof Churn): number => writes.total(at, of) / Math.max(events.count, 1);
       const measures: IndexMeasures = {
         index: options.field === undefined ? layout.name : null,
@@ -45,7 +47,7 @@ export class Advisor {
         strategies: byStrategy((strategy) => ({ bytes: bytes[strategy], writesPerEvent: perEvent(strategy) })),
         lookup: lookups[at] ?? null,
       };
-      return { ...measures, ...judge(measures, rows, events.count), native: nativeAdvice(layout, arrayFields) };
+      return { ...measures, ...judge(measures, rows, events.count), native: nativeAdvice(projection, layout, arrays) };
     });
     return { projection: projection.name, rows, bytes, scanMs, events, indexes };
   }

@@ -1,4 +1,3 @@
-import type { IndexLayout } from '../projections/indexes/index-definition.js';
 import { counted, formatShare } from '../text/wording.js';
 import type { AdviceFlag, IndexAdvice, IndexMeasures } from './advice.js';
 
@@ -51,22 +50,5 @@ function volatility({ moveShare, strategies, strategy }: IndexMeasures): AdviceF
     reason:
       `${formatShare(moveShare)} of events move a row's entry, at ${writes} index writes per event. ` +
       'Index a coarser or steadier field, unless lookups far outnumber events.',
-  };
-}
-
-export function nativeAdvice(layout: IndexLayout, arrayFields: ReadonlySet<string>): IndexAdvice['native'] {
-  const refuse = (reason: string): IndexAdvice['native'] => ({ wouldDo: false, reason });
-  if (arrayFields.size > 1) return refuse('A MongoDB index cannot cover two array fields of one document.');
-  if (layout.caseless) {
-    return refuse(
-      'MongoDB ignores case only through a collation, which every query must name and a prefix cannot use.',
-    );
-  }
-  const spec = [...layout.key, ...layout.sort].map((field) => `${JSON.stringify(field)}: 1`).join(', ');
-  return {
-    wouldDo: true,
-    reason:
-      `On an unsharded MongoDB collection of your own, createIndex({ ${spec} }) gives these lookups in one hop. ` +
-      'An index table earns its keep once rows are sharded by id, or on the embedded store.',
   };
 }

@@ -3,7 +3,7 @@ import { EVERY_KEY } from '../keys/key-range.js';
 import { limits } from '../limits.js';
 import type { IndexLayout } from '../projections/indexes/index-definition.js';
 import type { IndexTable } from '../projections/indexes/index-table.js';
-import { RowPath, type Computed } from '../projections/paths/row-path.js';
+import { RowPath, type Computed, type Picks } from '../projections/paths/row-path.js';
 import { idOf, rowOf } from '../projections/row-state.js';
 import { startOf } from '../queries/read-keys.js';
 import type { GenerationTables } from '../tables/generation-tables.js';
@@ -16,9 +16,9 @@ import { byStrategy, STRATEGIES, variantsOf } from './strategies.js';
 export class Contents {
   readonly census = new KeyCensus();
   readonly bytes = byStrategy(() => 0);
-  readonly arrayFields = new Set<string>();
+  /** The path to each array that the key or sort goes through, in any row. */
+  readonly arrays = new Set<string>();
   private readonly variants: Record<Strategy, IndexTable>;
-
   private readonly paths: readonly RowPath[];
 
   constructor(
@@ -31,7 +31,7 @@ export class Contents {
 
   add(id: string, row: Fields): void {
     checkFit(this.variants.keys, id, row);
-    for (const path of this.paths) if (path.onlyValueIn(row) === undefined) this.arrayFields.add(path.first);
+    for (const path of this.paths) if (path.onlyValueIn(row) === undefined) this.noteArrays(path, row);
     const entries = this.variants.keys.itemsOf(id, row);
     let bytes = 0;
     for (const { key, value } of entries) {
@@ -42,6 +42,11 @@ export class Contents {
       const copied = strategy === 'keys' ? undefined : this.variants[strategy].itemsOf(id, row)[0]?.value.row;
       this.bytes[strategy] += bytes + (copied ? entries.length * sizeOf({ row: copied }) : 0);
     }
+  }
+
+  private noteArrays(path: RowPath, row: Fields): void {
+    const picks: Picks = new Map();
+    path.forEachIn(row, picks, () => picks.forEach((_, array) => this.arrays.add(array)));
   }
 }
 

@@ -13,9 +13,11 @@ import { ABSENT, memoryOf, type RowState } from '../projections/row-state.js';
 import type { Fields } from '../values/plain-data.js';
 import type { Strategy } from './advice.js';
 import { checkFit } from './measure-rows.js';
+import type { StoredJoins } from './stored-joins.js';
 import { byStrategy, STRATEGIES, variantsOf } from './strategies.js';
 
 const SAMPLE_BYTES = 8 * 1024 * 1024;
+const UNCOUNTED = { bytes: 4 * 1024 * 1024, changes: 256 };
 
 /** Entries written in each strategy, and the events that moved one. */
 export type Churn = Record<Strategy | 'moves', number>;
@@ -27,6 +29,14 @@ interface History {
   readonly churn: readonly Churn[];
 }
 
+/** What one event made of a row, without its joins. */
+interface Change {
+  readonly id: string;
+  readonly churn: History['churn'];
+  readonly before: Fields | null;
+  readonly after: Fields | null;
+}
+
 /** Replays the log for as even a sample of the rows as fits in memory, and counts what each event would write. */
 export class WriteSample {
   private readonly histories = new Map<string, History>();
@@ -34,8 +44,14 @@ export class WriteSample {
   private readonly variants: readonly Record<Strategy, IndexTable>[];
   private oneIn = 1;
   private bytes = 0;
+  /** They wait for each other, so that they share the reads for their joins. */
+  private uncounted = { changes: [] as Change[], bytes: 0 };
 
-  constructor(projection: Projection, layouts: readonly IndexLayout[]) {
+  constructor(
+    projection: Projection,
+    layouts: readonly IndexLayout[],
+    private readonly joins: StoredJoins,
+  ) {
     this.fold = new Fold(projection);
     this.variants = layouts.map((layout) => variantsOf(layout, functionsOf(projection.computed)));
   }
@@ -44,9 +60,14 @@ export class WriteSample {
     for await (const events of replay(log, START, (await log.head()).position, signal)) {
       for (const event of events) {
         const ids = unlessLasting(() => this.fold.idsOf(event)) ?? [];
-        for (const id of ids) if (this.isSampled(id)) this.apply(id, event);
+        for (const id of ids) {
+          if (this.isSampled(id)) this.apply(id, event);
+          const { changes, bytes } = this.uncounted;
+          if (changes.length >= UNCOUNTED.changes || bytes > UNCOUNTED.bytes) await this.count();
+        }
       }
     }
+    await this.count();
     return { count: this.sum(({ events }) => events), sampled: this.oneIn > 1 };
   }
 
@@ -69,12 +90,21 @@ export class WriteSample {
     history.events++;
     history.state = after;
     if (after !== before) {
-      this.variants.forEach((variants, at) =>
-        addChurn(history.churn[at] as Churn, variants, id, before.row, after.row),
-      );
+      this.uncounted.changes.push({ id, churn: history.churn, before: before.row, after: after.row });
+      this.uncounted.bytes += before.bytes + after.bytes;
     }
     this.bytes += after.bytes - before.bytes;
     if (this.bytes > SAMPLE_BYTES) this.halve();
+  }
+
+  private async count(): Promise<void> {
+    const { changes } = this.uncounted;
+    this.uncounted = { changes: [], bytes: 0 };
+    const join = await this.joins.readFor(changes.flatMap(({ before, after }) => [before, after]));
+    for (const change of changes) {
+      const [before, after] = [join(change.before), join(change.after)];
+      this.variants.forEach((variants, at) => addChurn(change.churn[at] as Churn, variants, change.id, before, after));
+    }
   }
 
   private begin(id: string): History {
