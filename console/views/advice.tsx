@@ -35,7 +35,7 @@ export function Advice({ definitions }: ViewProps): JSX.Element {
           <input key={projection.name} name="field" list="fields" placeholder="None: the indexes" />
         </label>
         <datalist id="fields">
-          {Object.keys(projection.row?.properties ?? {}).map((field) => (
+          {[...Object.keys(projection.row?.properties ?? {}), ...projection.computed].map((field) => (
             <option value={field} />
           ))}
         </datalist>

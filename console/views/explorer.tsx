@@ -1,8 +1,11 @@
 import type { JSX } from 'preact';
 import { useState } from 'preact/hooks';
 import type { IndexOutline } from '../../src/http/operations/definitions.js';
+import { RowPath } from '../../src/projections/paths/row-path.js';
 import type { Explained, Found, KeyCount, Page } from '../../src/queries/query-types.js';
+import type { Data, Fields as Row } from '../../src/values/plain-data.js';
 import { get } from '../api.js';
+import { describeIndex } from '../describe.js';
 import { count, counted, keyText } from '../format.js';
 import { useChoice } from '../parts/choice.js';
 import { Form } from '../parts/form.js';
@@ -11,7 +14,6 @@ import { Picker, usePages } from '../parts/picker.js';
 import { useLoaded } from '../use-task.js';
 import type { ViewProps } from './view.js';
 
-type Row = Readonly<Record<string, unknown>>;
 type Place = { readonly projection: string; readonly index: IndexOutline };
 
 /** Follows a lookup as it happens: from a key, to its entries, to a row. */
@@ -25,7 +27,7 @@ export function Explorer({ definitions }: ViewProps): JSX.Element {
       <div class="toolbar">
         {projections}
         {indexes}
-        <p class="muted">{describe(index)}</p>
+        <p class="muted">{describeIndex(index)}</p>
       </div>
       <Columns key={`${projection.name}/${index.name}`} projection={projection.name} index={index} />
     </>
@@ -95,7 +97,7 @@ function Entries(props: Place & { parts: string[]; chosen?: string; onChoose: (i
   const { items = [], hops, entriesRead = 0, rowsRead = 0 } = pages.page ?? {};
   const options = items.map(({ id, row }) => {
     const held = new Set([...sort, ...(copy === 'all' ? Object.keys(row) : copy === 'keys' ? [] : copy)]);
-    const note = [...held].map((field) => keyText(row[field] ?? null)).join(' · ');
+    const note = keyText([...held].flatMap((path) => valuesAt(path, row)));
     return { label: keyText(id), note, isChosen: id === props.chosen, choose: () => props.onChoose(id) };
   });
   return (
@@ -119,15 +121,10 @@ function pathOf({ projection, index }: Place): string {
   return `projections/${projection}/indexes/${index.name}`;
 }
 
-function describe({ key, sort, where, copy, caseless, unique }: IndexOutline): string {
-  const copied = copy === 'keys' ? 'keys only' : `copies ${copy === 'all' ? 'the whole row' : copy.join(', ')}`;
-  const traits = [
-    `By ${key.join(', ')}`,
-    sort.length > 0 && `sorted by ${sort.join(', ')}`,
-    ...where.map(({ field, value }) => `where ${field} is ${keyText(value)}`),
-    caseless && 'caseless',
-    unique && 'unique',
-    copied,
-  ];
-  return traits.filter(Boolean).join(' · ');
+/** None, where the row as it was given lacks them: it has no computed fields, and a copy may have no nested ones. */
+function valuesAt(path: string, row: Row): Data[] {
+  const [values, steps]: [Data[], RowPath] = [[], new RowPath(path)];
+  if (steps.startIn(row) !== null || Object.hasOwn(row, path))
+    steps.forEachIn(row, new Map(), (value) => values.push(value));
+  return values;
 }

@@ -1,6 +1,7 @@
 import type { JSX } from 'preact';
 import type { ProjectionStatus, Status } from '../../src/status/status.js';
 import type { BuildProgress } from '../../src/cluster/member.js';
+import { describeJoin, describeTotals } from '../describe.js';
 import { count, counted, rounded } from '../format.js';
 import { Facts } from '../parts/facts.js';
 import { Empty, NeedsAdmin } from '../parts/notices.js';
@@ -43,6 +44,7 @@ export function Projections({ definitions, history }: ViewProps): JSX.Element {
 
 function Card({ status, definitions, history }: ViewProps & { status: ProjectionStatus }): JSX.Element {
   const { name, state, lag, generation, position, parked, partitions, rebuild } = status;
+  const { joins = [], totals = [] } = definitions.projections.find((each) => each.name === name) ?? {};
   const times = history.map(({ at }) => at);
   const throughput = throughputOf(history, name);
   const unit = lag.events === null ? 'seconds' : 'events';
@@ -67,6 +69,9 @@ function Card({ status, definitions, history }: ViewProps & { status: Projection
         {definitions.admin && <Controls status={status} />}
       </div>
       <Facts of={facts} />
+      {[...joins.map(describeJoin), ...totals.map(describeTotals)].map((text) => (
+        <p class="muted">{text}</p>
+      ))}
       {rebuild && <Rebuild progress={rebuild} />}
       <div class="pair">
         <Plot title="Throughput, events a second" colour="accent" times={times} values={throughput} />
@@ -77,10 +82,11 @@ function Card({ status, definitions, history }: ViewProps & { status: Projection
 }
 
 function Rebuild({ progress: { generation, phase, events, totalEvents } }: { progress: BuildProgress }): JSX.Element {
+  const total = totalEvents === null ? '' : ` of ${count(totalEvents)}`;
   return (
     <label class="field">
-      Building generation {generation}: {phase}, {count(events)}
-      {totalEvents !== null && ` of ${count(totalEvents)}`} events
+      Building generation {generation}: {phase}
+      {(events > 0 || total) && `, ${count(events)}${total} events`}
       {totalEvents ? <progress value={events} max={totalEvents} /> : <progress />}
     </label>
   );

@@ -7,6 +7,7 @@ import { routes } from 'indextable/http';
 import { chromium, type Browser, type Locator } from 'playwright-core';
 import { afterAll, beforeAll, describe, expect, onTestFinished, test } from 'vitest';
 import shop from '../../examples/shop/indextable.config.js';
+import market, { history } from '../cli/market.config.js';
 import { installed } from '../http/installed.js';
 import { ada, served } from '../http/served.js';
 import { things } from '../http/things.js';
@@ -133,6 +134,26 @@ describe.skipIf(!executablePath)('the console', () => {
     await page.getByLabel('Index').selectOption('byOpenAt');
     await button(/^true · 1970-01-01T00:00:00.003Z/).click();
     await shows(region('Entries'), /2 hops.*t3/s);
+  });
+
+  test('shows joins, totals and conditions, and follows keys on paths and computed fields', async () => {
+    const { app, url } = await served(market);
+    await app.import(history);
+    await app.query('sales').get('a', latest);
+    const { page, region, button } = await visit(url);
+    await shows(region('sales'), 'Join buyer: from buyers by buyerId · copies city');
+    await shows(
+      region('sales'),
+      'Totals revenue: by month, lines.sellerId · sums lines.cents · where status is not void',
+    );
+    await page.getByRole('link', { name: 'Explorer' }).click();
+    await page.getByLabel('Index').selectOption('bySeller');
+    await button(/^s2/).click();
+    await shows(region('Entries'), /c\s+Lyon/);
+    await page.getByLabel('Index').selectOption('bySize');
+    await shows(page.getByRole('main'), 'where lines.cents is at least 1 · where status is one of open, void');
+    await button(/^3/).click();
+    await shows(region('Entries'), /1 row\s+a$/);
   });
 
   test('charts the distribution of keys, with the advice', async () => {
