@@ -102,7 +102,7 @@ wire(ProjectionWorkers, 'projections', Workers, Projectors, ParkedRows);
 wire(InlineProjections, 'projections', 'log', Membership, Catalog, Checkpoints, Projectors);
 wire(Controls, 'log', Membership, Catalog, Checkpoints, Leases);
 wire(Retention, 'projections', 'store', Clock, Catalog);
-wire(Refits, 'projections', Clock, Catalog, Leases);
+wire(Refits, 'projections', 'identity', Clock, Catalog, Leases);
 wire(Dropper, 'projections', 'store', Clock, Membership, Catalog, Retention, Refits);
 
 wire(Turns);
@@ -142,7 +142,7 @@ wire(App, 'definition', 'activities', Closer, Dispatcher, StreamStates, Queries,
 
 /** The background work of each role. A standby may be a script, which would be gone before a long check ends. */
 const DUTIES: Record<Identity['role'], Constructor<Duty>[]> = {
-  none: [Builds],
+  none: [Builds, Refits],
   standby: [Builds, ProjectionWorkers, Rebuilder, Retention, Refits],
   worker: [Builds, ProjectionWorkers, Rebuilder, Retention, Refits, HandlerChecks, PeriodicRepair],
 };

@@ -35,8 +35,8 @@ export async function createAppOn<Commands>(
   const { workers = true, repair = {}, services, onActivity = () => undefined } = options;
   const { batchEvents = 200_000, cacheBytes = 128 * MiB, rebuildBytes = 128 * MiB } = options.tuning ?? {};
   const { every = 6 * 3_600_000, replay = false } = repair || { every: Infinity };
-  const runs = definition.projections.map(({ name, fingerprint, rowsFingerprint, needs, digest }) => {
-    return { name, fingerprint, rowsFingerprint, needs, code: digest() };
+  const runs = definition.projections.map(({ name, fingerprint, needs, digest }) => {
+    return { name, fingerprint, needs, code: digest() };
   });
   const role = workers === true ? 'worker' : workers || 'none';
   const identity = { id: randomUUID(), role, projections: runs } as const;

@@ -19,6 +19,12 @@ export const buildProgressSchema = z.object({
 
 export type BuildProgress = z.infer<typeof buildProgressSchema>;
 
+type Definition = Readonly<Record<'name' | 'fingerprint' | 'code', string>> & {
+  readonly needs?: Readonly<
+    { rowsFingerprint: string; partitions: number; inline: boolean } & Record<'tables' | 'computed', readonly string[]>
+  >;
+};
+
 /** A process, as its heartbeat shows it to the others. */
 export type Member = {
   readonly id: string;
@@ -27,11 +33,7 @@ export type Member = {
   /** A `standby` works only on what no `worker` can. */
   readonly role: 'worker' | 'standby' | 'none';
   /** Its definitions, each with the digest of its code. */
-  readonly projections: readonly (Readonly<Record<'name' | 'fingerprint' | 'rowsFingerprint' | 'code', string>> & {
-    readonly needs?: Readonly<
-      { partitions: number; inline: boolean } & Record<'tables' | 'computed', readonly string[]>
-    >;
-  })[];
+  readonly projections: readonly Definition[];
   /** The groups of partitions that it wants every worker to let go of. */
   readonly holds: readonly string[];
   readonly builds: readonly BuildProgress[];

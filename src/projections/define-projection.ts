@@ -110,9 +110,16 @@ export function defineProjection<
     ...joins.map(({ from }) => codeIn(from)),
     ...computed.map(({ source }) => source),
   ];
+  const { fingerprint, rowsFingerprint } = fingerprintsOf(rules, joins, derived, partitions);
   return {
-    ...{ ...rules, ...parts, derived, inline, partitions, ...fingerprintsOf(rules, joins, derived, partitions) },
-    needs: { partitions, inline, tables: derived.map(({ digest }) => digest), computed: namesOf(computed) },
+    ...{ ...rules, ...parts, derived, inline, partitions, fingerprint, rowsFingerprint },
+    needs: {
+      rowsFingerprint,
+      partitions,
+      inline,
+      tables: derived.map(({ digest }) => digest),
+      computed: namesOf(computed),
+    },
     digest: once(() => digestOfCode(...codeIn(rules), ...otherCode())),
   };
 }

@@ -12,6 +12,7 @@ export type Fingerprints = {
 
 /** What a definition asks of the generation that it uses. */
 export type Needs = {
+  readonly rowsFingerprint: string;
   readonly partitions: number;
   readonly inline: boolean;
   /** The digests of its derived tables. */
@@ -20,8 +21,15 @@ export type Needs = {
   readonly computed: readonly string[];
 };
 
-/** A definition as a heartbeat shows it. That of 0.1.0 states no needs. */
-export type Outline = Fingerprints & { readonly needs?: Needs };
+/**
+ * A definition as a heartbeat shows it. Only 0.1.0 has `rowsFingerprint` at the top, and it has no `needs`.
+ * If it found one there, it would leave its own generation to a process that keeps another.
+ */
+export type Outline = { readonly fingerprint: string; readonly rowsFingerprint?: string; readonly needs?: Needs };
+
+export function rowsFingerprintOf({ needs, rowsFingerprint }: Outline): string | undefined {
+  return needs?.rowsFingerprint ?? rowsFingerprint;
+}
 
 export function fingerprintsOf(
   rules: RowRules,

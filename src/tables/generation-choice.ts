@@ -1,7 +1,7 @@
 import { IndexTableError } from '../errors.js';
 import type { Projection } from '../projections/define-projection.js';
 import type { DerivedLayout } from '../projections/derived-layout.js';
-import type { Outline } from '../projections/fingerprint.js';
+import { rowsFingerprintOf, type Outline } from '../projections/fingerprint.js';
 import { builtFor, derivedOf, hasTable, isFixed, type CatalogEntry, type Generation } from './generation.js';
 
 // Every process works these out alike, also for the definitions in other processes' heartbeats.
@@ -9,10 +9,15 @@ import { builtFor, derivedOf, hasTable, isFixed, type CatalogEntry, type Generat
 /** The generation that has all that a definition needs. It may have more, for other definitions with the same rows. */
 export function ownGeneration(entry: CatalogEntry, definition: Outline): Generation | undefined {
   const { fingerprint, needs } = definition;
-  return bestOf(entry, definition, (generation) => {
-    if (isFixed(generation) || !needs) return builtFor(generation).fingerprint === fingerprint;
-    return mayShare(generation, definition) && needs.tables.every((digest) => hasTable(generation, digest));
-  });
+  const hasAll = (generation: Generation): boolean =>
+    !isFixed(generation) &&
+    mayShare(generation, definition) &&
+    !!needs?.tables.every((digest) => hasTable(generation, digest));
+  // One of 0.1.0 comes first, as its processes count on every worker with the same fingerprint to share the work.
+  return (
+    bestOf(entry, definition, (each) => isFixed(each) && each.fingerprint === fingerprint) ??
+    bestOf(entry, definition, hasAll)
+  );
 }
 
 /** The generation that a definition reads and keeps current: its own or, until then, the newest with the same rows. */
@@ -63,7 +68,7 @@ function bestOf(
   const fitting = generations.filter(
     (each) =>
       each.state === 'serving' &&
-      builtFor(each).rowsFingerprint === definition.rowsFingerprint &&
+      builtFor(each).rowsFingerprint === rowsFingerprintOf(definition) &&
       (definition.needs !== undefined || isFixed(each)) &&
       suits(each),
   );

@@ -78,10 +78,17 @@ export function builtFor(generation: Generation): Fingerprints {
   return isFixed(generation) ? generation : generation.definition;
 }
 
+/** Every query asks for them, and each has a hash. */
+const fixedRecords = new WeakMap<Generation, readonly DerivedRecord[]>();
+
 export function derivedOf(generation: Generation): readonly DerivedRecord[] {
   if (!isFixed(generation)) return generation.derived;
   const { indexes, usedAt } = generation;
-  return indexes.map((layout) => ({ ...derivedLayoutOf({ kind: 'index', layout }), usedAt }));
+  const records =
+    fixedRecords.get(generation) ??
+    indexes.map((layout) => ({ ...derivedLayoutOf({ kind: 'index', layout }), usedAt }));
+  fixedRecords.set(generation, records);
+  return records;
 }
 
 export function hasTable(generation: Generation, digest: string): boolean {

@@ -1,6 +1,6 @@
 import { workersAmong } from '../cluster/assignment.js';
 import type { Clock } from '../cluster/clock.js';
-import type { View } from '../cluster/member.js';
+import type { Identity, View } from '../cluster/member.js';
 import type { Duty, Task } from '../cluster/supervisor.js';
 import { checkpointIn, guardOf, type Checkpoint } from '../consumers/checkpoints.js';
 import { replacedMeanwhile, type Leases } from '../consumers/leases.js';
@@ -24,6 +24,7 @@ import { UNUSED_KEPT_MS, unusedTables } from './retention.js';
 export class Refits implements Duty {
   constructor(
     private readonly projections: readonly Projection[],
+    private readonly identity: Identity,
     private readonly clock: Clock,
     private readonly catalog: Catalog,
     private readonly leases: Leases,
@@ -83,14 +84,15 @@ export class Refits implements Duty {
   }
 
   private dueIn(view: View, entry: CatalogEntry, generation: Generation, projection: Projection): DerivedRecord[] {
-    if (!canKeep(projection, generation)) {
-      if (workersAmong(view, keepersOf(entry, generation)).length > 0) return [];
-      return derivedOf(generation).filter((record) => !hasCodeFor(projection, record));
-    }
     // A row may not fit a table that nothing uses any more, and must not halt, park or be refused for that.
-    const isHalted = partitionsOf(generation).some((partition) => checkpointIn(view, partition)?.halted);
-    const { hasMetMisfit } = this.catalog.tablesOf(generation);
     const unused = unusedTables(view, entry, generation);
-    return unused.filter(({ usedAt }) => isHalted || hasMetMisfit || this.clock.now() - usedAt > UNUSED_KEPT_MS);
+    if (this.catalog.tablesOf(generation).hasMetMisfit) return unused;
+    if (this.identity.role === 'none') return [];
+    if (!canKeep(projection, generation)) {
+      const hasKeeper = workersAmong(view, keepersOf(entry, generation)).length > 0;
+      return hasKeeper ? [] : derivedOf(generation).filter((record) => !hasCodeFor(projection, record));
+    }
+    const isHalted = partitionsOf(generation).some((partition) => checkpointIn(view, partition)?.halted);
+    return unused.filter(({ usedAt }) => isHalted || this.clock.now() - usedAt > UNUSED_KEPT_MS);
   }
 }

@@ -6,6 +6,7 @@ import { isLasting, toFailure } from '../consumers/failure.js';
 import { hasCode } from '../errors.js';
 import type { EventLog } from '../log/event-log.js';
 import type { Projection } from '../projections/define-projection.js';
+import { rowsFingerprintOf } from '../projections/fingerprint.js';
 import type { Catalog } from '../tables/catalog.js';
 import { partitionsOf, type Generation } from '../tables/generation.js';
 import type { ProjectionWorkers } from '../tables/projection-workers.js';
@@ -86,7 +87,8 @@ export class HandlerChecks implements Duty {
 function writersOf(view: View, projection: Projection, generation: Generation): string | undefined {
   const code = projection.digest();
   const peers = view.alive.flatMap(({ role, projections }) => (role === 'worker' ? projections : []));
-  if (peers.some((peer) => peer.rowsFingerprint === projection.rowsFingerprint && peer.code !== code)) return undefined;
+  if (peers.some((peer) => rowsFingerprintOf(peer) === projection.rowsFingerprint && peer.code !== code))
+    return undefined;
   const checkpoints = partitionsOf(generation).map((partition) => checkpointIn(view, partition));
   if (checkpoints.some((each) => !each || each.halted || (each.code !== code && !projection.inline))) return undefined;
   return checkpoints.every((each) => each?.codeSince === 0) ? '' : checkpoints.map((each) => each?.codeSince).join();

@@ -97,7 +97,8 @@ test.for([{}, { onError: 'park' }, { inline: true }])(
     const store = embedded.fresh();
     await (await deployed({ store }, { ...mode, indexes: { ...plain.indexes, byExtra: { key: 'extra' } } })).close();
     const app = await openApp(ordersWith({ ...mode, indexes: plain.indexes }), { store });
-    await eventually(() => app.import([order(10, { extra: {} })]));
+    const writer = await openApp(ordersWith({ ...mode, indexes: plain.indexes }), { store, workers: false });
+    await eventually(() => writer.import([order(10, { extra: {} })]));
     await eventually(async () => expect(await idsOf(app, 'by')).toHaveLength(11));
     expect(await app.status()).toMatchObject({ problems: [], unused: [] });
   },

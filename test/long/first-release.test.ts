@@ -1,18 +1,20 @@
 import { execFileSync } from 'node:child_process';
 import { cpSync, symlinkSync } from 'node:fs';
 import { join } from 'node:path';
+import { setTimeout } from 'node:timers/promises';
 import { pathToFileURL } from 'node:url';
 import type { App } from 'indextable';
-import { beforeAll, describe, expect, test, vi } from 'vitest';
+import { beforeAll, describe, expect, onTestFinished, test, vi } from 'vitest';
 import { encodeKey } from '../../src/keys/key-codec.js';
 import { STREAMS } from '../../src/log/built-in/stream-chunks.js';
+import { events, groupsOf, idsOf, order, ordersWith } from '../derived/market.js';
 import { expectWhole } from '../log/backups.js';
 import { startWriter, type Writer } from '../log/writers.js';
 import { getOne } from '../store/fixtures.js';
-import { collect, openApp } from '../support/apps.js';
+import { collect, latest, openApp } from '../support/apps.js';
 import { commandsOnly } from '../support/domain.js';
 import { inTheEnd, times } from '../support/outcomes.js';
-import { embedded, stores } from '../support/stores.js';
+import { embedded, mongodb, stores } from '../support/stores.js';
 
 const RELEASE = '5f54409';
 const PROGRAM = 'test/log/programs/writer.ts';
@@ -47,7 +49,7 @@ describe.for(stores)('on the $name store', (kind) => {
     while (writers.every(({ done }) => done.length === 0) && writers.length < 30) {
       const [before, writer] = [await readMark(), startWriter(job)];
       await vi.waitFor(async () => expect(await readMark()).not.toEqual(before), { timeout: 60_000, interval: 1 });
-      if (writers.length % 2 === 1) await new Promise((resolve) => setTimeout(resolve, 100 * writers.length));
+      if (writers.length % 2 === 1) await setTimeout(100 * writers.length);
       await writer.kill();
       writers.push(writer);
       marks.push(await readMark());
@@ -86,4 +88,38 @@ describe.for(stores)('on the $name store', (kind) => {
     }
     expect(await app.verifyLog()).toMatchObject({ faults: [] });
   });
+});
+
+test('0.1.0 keeps its own tables current beside a release that adds totals, and again after a rollback', async () => {
+  const { createApp, defineApp, defineProjection } = await import(join(released, 'src/index.ts'));
+  const [store, shared] = [mongodb.fresh(), { partitions: 4, indexes: { by: { key: 'tags', where: { tags: 'x' } } } }];
+  const on = { OrderSet: (_, { data }) => data, OrderGone: () => null };
+  const orders = defineProjection({
+    name: 'orders',
+    version: 1,
+    events,
+    category: 'order',
+    row: events.OrderSet,
+    on,
+    ...shared,
+  });
+  const old = await createApp(defineApp({ projections: [orders] }), { store });
+  onTestFinished(() => old.close());
+  const add = (from: number) => old.import(times(20, (at) => order(from + at, { tags: ['x', 'y'] })));
+  const countInOld = () => old.query(orders).index.by.count('y', latest);
+  await add(0);
+  expect(await countInOld()).toBe(20);
+
+  const next = await openApp(ordersWith({ ...shared, totals: { all: { key: [] } } }), { store });
+  expect(await groupsOf(next, 'all')).toEqual([[[], 20]]);
+  await inTheEnd(async () => expect((await old.status()).workers).toHaveLength(2));
+  for (const from of [20, 40, 60]) {
+    await add(from);
+    expect([await countInOld(), await groupsOf(next, 'all')]).toEqual([from + 20, [[[], from + 20]]]);
+    await setTimeout(1_000);
+  }
+  expect(await idsOf(next, 'by', 'y')).toHaveLength(80);
+  await next.close();
+  await add(80);
+  expect([await countInOld(), (await old.verify(orders)).ok]).toEqual([100, true]);
 });
