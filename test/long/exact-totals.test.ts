@@ -1,0 +1,3 @@
+import { testExactTotals } from '../properties/exact-totals.js';
+
+testExactTotals(100_000);

@@ -1,0 +1,3 @@
+import { testExactTotals } from './exact-totals.js';
+
+testExactTotals(20_000);
