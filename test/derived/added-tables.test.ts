@@ -4,8 +4,9 @@ import { gateFill, gateScans } from '../rebuild/gate.js';
 import { latest, openApp, setUps } from '../support/apps.js';
 import { HOUR, shiftClock } from '../support/clock.js';
 import { eventually, expectError, times } from '../support/outcomes.js';
-import { failNextCommit } from '../support/store-spies.js';
+import { around, failNextCommit, touches } from '../support/store-spies.js';
 import { embedded, mongodb } from '../support/stores.js';
+import { createWrappedApp } from '../support/wrapped-app.js';
 import { repeatedly } from '../workers/expectations.js';
 import { customer, gone, groupsOf, idsOf, joined, order, ordersWith, tableOf } from './market.js';
 
@@ -66,16 +67,36 @@ describe.for(setUps.filter(({ available }) => available))('with the $name', ({ f
   );
 });
 
-test('an inline writer keeps a table that was added under it', async () => {
+test('an inline writer that has heard of nothing keeps a table that was added during its commit', async () => {
   const store = embedded.fresh();
   await (await deployed({ store })).close();
-  const writer = await openApp(ordersWith({ ...plain, inline: true }), { store, workers: false });
-  const stop = repeatedly((round) => writer.import([order(round % 10, { day: round })]));
+  const views: unknown[] = [];
+  let beforeCommit = async () => {};
+  const unaware = async (method, real, args) => {
+    if (method === 'commit' && touches(args[0], '.rows')) await beforeCommit();
+    return method === 'scan' && args[0].name.endsWith('control') ? (views[0] ??= real(...args)) : real(...args);
+  };
+  const interceptors = {
+    store: (method, real, args) => (/commit|scan/.test(method) ? unaware(method, real, args) : real(...args)),
+  };
+  const writer = await createWrappedApp(
+    ordersWith({ ...plain, inline: true }),
+    { store, workers: false },
+    interceptors,
+  );
+  onTestFinished(() => writer.close());
+
+  let written: Promise<unknown> | undefined;
+  around('commit', async (proceed, { guards = [] }) => {
+    if (written || !guards.some(({ value }) => value.edition)) return proceed();
+    let attached: ReturnType<typeof proceed> | undefined;
+    beforeCommit = async () => void (await (attached ??= proceed()));
+    await (written = writer.import([order(1, { day: 101 })]));
+    return attached!;
+  });
   const next = await openApp(ordersWith({ ...grown, inline: true }), { store });
-  await groupsOf(next, 'days');
-  await writer.import(times(10, (id) => order(id, { day: 1 })));
-  await stop();
-  expect(await next.verify('orders')).toMatchObject({ ok: true, rows: 10 });
+  await eventually(() => written ?? expect.fail('not yet'));
+  expect(await groupsOf(next, 'days')).toEqual([['Lyon', 10, 145]]);
 });
 
 test('a row that does not fit an added index fails the build by name, and the rest goes on', async () => {

@@ -1,6 +1,9 @@
 import { expect, test } from 'vitest';
+import { CONTROL } from '../../src/cluster/member.js';
+import { encodeKey } from '../../src/keys/key-codec.js';
 import { latest, openApp } from '../support/apps.js';
 import { eventually, expectError, times } from '../support/outcomes.js';
+import { around } from '../support/store-spies.js';
 import { embedded } from '../support/stores.js';
 import { gone, groupsOf, idsOf, line, order, ordersWith, tableOf } from './market.js';
 
@@ -93,11 +96,19 @@ test('beside old code that lacks it, new code keeps the tables. After a rollback
   expect([await groupsOf(reader, 'perWeek'), (await idsOf(old, 'byDay')).length]).toEqual([[[1, 6]], 6]);
   await expectError(old.verify('orders'), 'not-ready', 'other computed fields');
 
+  const [catalog] = await (await embedded.open(store)).get(CONTROL, [encodeKey('catalog', 'orders')]);
   await next.close();
   const { position } = await old.import([order(6, { day: 7 })]);
   expect(await idsOf(old, 'byDay')).toHaveLength(7);
-  // The reader's catalog may be a moment old, and still list totals that have stood still since.
-  await expectError(tableOf(reader).totals.perWeek!.get(1, { waitFor: position, timeout: 300 }), 'not-ready');
+  // A reader may find the checkpoints moved before it finds the catalog changed.
+  let isBehind = true;
+  around('get', async (proceed) =>
+    (await proceed()).map((value) => (isBehind && value?.generations ? catalog : value)),
+  );
+  const total = () => tableOf(reader).totals.perWeek!.get(1, { waitFor: position, timeout: 300 });
+  await expectError(total(), 'timeout');
+  isBehind = false;
+  await eventually(() => expectError(total(), 'not-ready'));
   await openApp(config, { store });
   expect(await tableOf(reader).totals.perWeek!.get(1, latest)).toMatchObject({ count: 7 });
   expect((await reader.status()).projections[0]!.generation).toBe(1);
