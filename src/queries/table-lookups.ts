@@ -6,8 +6,8 @@ import type { Projection } from '../projections/define-projection.js';
 import { idOf, rowOf } from '../projections/row-state.js';
 import type { KeyType } from '../schemas/json-schema.js';
 import type { KeyRange } from '../store/store.js';
-import { isOfHandler, labelledFields, samplesIn } from '../tables/samples.js';
-import { listOf, type Fields } from '../values/plain-data.js';
+import { labelledFields, samplesIn, typesSampled } from '../tables/samples.js';
+import type { Fields } from '../values/plain-data.js';
 import { checkQuery, NO_OPTIONS } from './check-query.js';
 import type { GenerationPicker } from './generation-picker.js';
 import { IndexLookups, ITERATION_PAGE } from './index-lookups.js';
@@ -65,12 +65,9 @@ export class TableLookups {
     checkQuery('waiting', options);
     const { derived, computed } = this.projection;
     const table = derived.find(({ kind, layout }) => kind === 'failures' && layout.name === name);
-    const values = await this.picker.read({ table }, options, async (tables) => {
-      const [label] = labelledFields(tables, computed).find(([, field]) => field.name === name) ?? [];
-      const samples = await samplesIn(tables);
-      return samples.flatMap((sample) => (!isOfHandler(sample) && sample.label === label ? listOf(sample.value) : []));
+    return this.picker.read({ table }, options, async (tables) => {
+      const [label = ''] = labelledFields(tables, computed).find(([, field]) => field.name === name) ?? [];
+      return typesSampled(await samplesIn(tables), label);
     });
-    const types = values.flatMap((value) => (value === null ? [] : value instanceof Date ? 'date' : typeof value));
-    return [...new Set(types as KeyType[])];
   }
 }

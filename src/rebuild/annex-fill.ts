@@ -21,7 +21,6 @@ import { DerivedLoader, RUN } from './derived-loader.js';
 
 const ROWS_PER_READ = 10_000;
 const CHANGES_PER_COMMIT = 5_000;
-const ROWS_SAMPLED = 1_000;
 
 interface ScannedRow {
   readonly id: string;
@@ -57,7 +56,7 @@ export class AnnexFill {
       const runs = chunks(rows, RUN, (each) => [each, this.check(each)]);
       for (const { outputs } of runs) await loader.add(outputs);
       if (projection.computed.length === 0) return;
-      for (const { row } of rows.slice(0, ROWS_SAMPLED)) sampler.sampleComputed({ row, bytes: bytesOf(row) }, samples);
+      for (const { row } of rows) sampler.sampleComputed({ row }, samples);
     };
     const fail = (error: unknown): void => void (failure ??= { error });
     // One chunk is stored while the next is read. Stopping by a throw would leave a write on its way.

@@ -45,7 +45,7 @@ async function checkCode(projection: Projection, tables: GenerationTables): Prom
 function checkComputed({ name, computed }: Projection, tables: GenerationTables, samples: readonly Sample[]): void {
   for (const [label, field] of labelledFields(tables, computed)) {
     const differs = (sample: Sample): boolean =>
-      !isOfHandler(sample) && sample.label === label && !isSameData(field.valueIn(sample.row), sample.value);
+      'row' in sample && sample.label === label && !isSameData(field.valueIn(sample.row), sample.value);
     if (!samples.some(differs)) continue;
     const problem = `its computed field "${field.name}" no longer gives the values that are stored`;
     throw new IndexTableError('invalid-definition', `Projection "${name}": ${problem}. ${remedyFor('"version"')}`, {

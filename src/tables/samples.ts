@@ -2,7 +2,9 @@ import { encodeKey } from '../keys/key-codec.js';
 import { under } from '../keys/key-range.js';
 import type { ComputedField } from '../projections/computed.js';
 import type { RowState } from '../projections/row-state.js';
-import type { Data, Fields } from '../values/plain-data.js';
+import type { KeyType } from '../schemas/json-schema.js';
+import { bytesOf } from '../values/freeze.js';
+import { listOf, type Data, type Fields } from '../values/plain-data.js';
 import type { GenerationTables } from './generation-tables.js';
 import type { SideChanges } from './row-batch.js';
 
@@ -17,8 +19,11 @@ export type HandlerSample = Readonly<
 /** What a computed field once made of a row. */
 export type ComputedSample = { readonly label: string; readonly row: Fields; readonly value: Data };
 
+/** Of a row that is too large to keep, only the types of what a computed field made of it. */
+type TypesSample = { readonly label: string; readonly types: readonly KeyType[] };
+
 /** Other code that makes something else of a sample needs another `version`. */
-export type Sample = HandlerSample | ComputedSample;
+export type Sample = HandlerSample | ComputedSample | TypesSample;
 
 /** The samples of one partition, or of all. */
 export async function samplesIn({ side }: GenerationTables, ...partition: [number] | []): Promise<Sample[]> {
@@ -40,6 +45,15 @@ export function labelledFields(tables: GenerationTables, fields: readonly Comput
     const stored = tables.derived.find(({ record }) => record.kind === 'failures' && record.layout.name === field.name);
     return stored ? [[`$${field.name}.${stored.record.annex ?? 0}`, field]] : [];
   });
+}
+
+/** The types that a computed field was seen to give. None only while no row has had a value. */
+export function typesSampled(samples: readonly Sample[], label: string): KeyType[] {
+  const types = samples.flatMap((sample) => {
+    if ('types' in sample) return sample.label === labelOfTypes(label) ? sample.types : [];
+    return 'row' in sample && sample.label === label ? typesIn(sample.value) : [];
+  });
+  return [...new Set(types)];
 }
 
 /** Keeps the first few samples of each handler and computed field in a partition. */
@@ -67,11 +81,16 @@ export class Sampler {
     side.set(encodeKey('witness', this.partition, label, taken), sample);
   }
 
-  /** Takes a joined row. */
-  sampleComputed({ row, bytes }: Pick<RowState, 'row' | 'bytes'>, side: SideChanges): void {
+  /** Takes a joined row. Without `bytes`, it measures those that it needs to. */
+  sampleComputed({ row, bytes }: Pick<RowState, 'row'> & { readonly bytes?: number }, side: SideChanges): void {
     for (const [label, field] of this.fields) {
-      const value = row && this.wants(label, bytes) ? field.valueIn(row) : null;
-      if (row && [value].flat().some((each) => each !== null)) this.take({ label, row, value }, side);
+      if (!row || !(this.wants(label, bytes ?? 0) || this.wantsTypes(label, bytes ?? 0))) continue;
+      const value = field.valueIn(row);
+      const types = typesIn(value);
+      if (types.length === 0) continue;
+      bytes ??= bytesOf(row);
+      if (this.wants(label, bytes)) this.take({ label, row, value }, side);
+      else if (this.wantsTypes(label, bytes)) this.take({ label: labelOfTypes(label), types }, side);
     }
   }
 
@@ -84,6 +103,10 @@ export class Sampler {
     this.taken = new Map(this.stored);
   }
 
+  private wantsTypes(label: string, bytes: number): boolean {
+    return bytes > SAMPLE_BYTES && this.wants(labelOfTypes(label), 0);
+  }
+
   private count(samples: readonly Sample[]): void {
     for (const label of samples.map(labelOf)) this.stored.set(label, (this.stored.get(label) ?? 0) + 1);
   }
@@ -91,4 +114,14 @@ export class Sampler {
 
 function labelOf(sample: Sample): string {
   return isOfHandler(sample) ? labelOfHandler(sample.type, sample.join) : sample.label;
+}
+
+/** A label of their own, so that they leave room for samples that can show changed code. */
+function labelOfTypes(label: string): string {
+  return `${label}.types`;
+}
+
+function typesIn(value: Data): KeyType[] {
+  const types = listOf(value).flatMap((each) => (each === null ? [] : each instanceof Date ? 'date' : typeof each));
+  return [...new Set(types as KeyType[])];
 }

@@ -1,8 +1,11 @@
-import { defineApp, defineProjection } from 'indextable';
+import { defineApp, defineEvents, defineProjection } from 'indextable';
 import openapiTS, { astToString } from 'openapi-typescript';
 import { expect, test } from 'vitest';
 import { z } from 'zod';
 import market, { history, moved, placed, sales, salesRules } from '../cli/market.config.js';
+import { latest, openApp } from '../support/apps.js';
+import { times } from '../support/outcomes.js';
+import { embedded } from '../support/stores.js';
 import { eventsOf, expectProblem, LATEST, served } from './served.js';
 
 const SALES = '/projections/sales';
@@ -121,6 +124,28 @@ test('before the first row any text finds nothing, and a live query learns the t
   });
   await app.import([placed('b', '1', '2024-03-01', ['s1', 1])]);
   expect((await fitting())?.data.items).toEqual([{ key: 1, count: 2, sum: {} }]);
+});
+
+test.for([
+  ['the last of many rows', 1_100, 0],
+  ['a large row', 1, 40_000],
+] as const)('an added computed field that only %s has still gets its type', async ([, rows, length]) => {
+  const [store, row] = [embedded.fresh(), z.object({ isLast: z.boolean(), text: z.string() })];
+  const rules = { name: 'notes', version: 1, events: defineEvents({ Noted: row }), row };
+  const on = { Noted: (_: unknown, { data }: { data: z.infer<typeof row> }) => data };
+  const before = await openApp(defineApp({ projections: [defineProjection({ ...rules, on })] }), { store });
+  const data = (n: number) => ({ isLast: n === rows - 1, text: 'x'.repeat(length) });
+  await before.import(times(rows, (n) => ({ stream: `n${10_000 + n}`, type: 'Noted', data: data(n) })));
+  await before.query('notes').get('n', latest);
+  await before.close();
+
+  const notes = defineProjection({
+    ...{ ...rules, on },
+    computed: { rank: ({ isLast }) => (isLast ? 5 : null) },
+    indexes: { byRank: { key: 'rank' } },
+  });
+  const { get } = await served(defineApp({ projections: [notes] }), {}, { store });
+  expect((await get(`/projections/notes/indexes/byRank/count?key=5&${LATEST}`)).body).toEqual({ count: 1 });
 });
 
 test('the definitions and the OpenAPI document have the joins and totals', async () => {
