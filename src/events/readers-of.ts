@@ -10,12 +10,17 @@ export interface Readers {
   readonly projections: readonly (Folder & { readonly joins: readonly { readonly from: Folder }[] })[];
 }
 
+/** The projections and those that they join, which need not be in the app. */
+export function withJoined(projections: Readers['projections']): Folder[] {
+  return projections.flatMap((each) => [each, ...each.joins.map(({ from }) => from)]);
+}
+
 /** The event schemas of everything that reads a stream, its aggregate's first. */
 export function readersOf({ aggregates, projections }: Readers, stream: string): EventSchemas[] {
   const isIn = (category: string): boolean => stream.startsWith(category) && stream[category.length] === '-';
   const readers = new Set<EventSchemas>();
   for (const { name, events } of aggregates) if (isIn(name)) readers.add(events);
-  for (const { categories, events } of projections.flatMap((each) => [each, ...each.joins.map(({ from }) => from)])) {
+  for (const { categories, events } of withJoined(projections)) {
     if (categories.length === 0 || categories.some(isIn)) readers.add(events);
   }
   return [...readers];

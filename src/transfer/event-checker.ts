@@ -4,7 +4,7 @@ import { v5 as uuidOfName } from 'uuid';
 import { IndexTableError, messageOf } from '../errors.js';
 import { storedTypesOf, type DeclaredType, type EventSchemas } from '../events/define-events.js';
 import { checkName } from '../events/names.js';
-import { declarationsOf, readersOf, type Readers } from '../events/readers-of.js';
+import { declarationsOf, readersOf, withJoined, type Readers } from '../events/readers-of.js';
 import { toImportedForm } from '../events/stored-form.js';
 import { checkEventSize, toJson } from '../events/to-json.js';
 import { currentVersionOf, parseVersion, schemaOfVersion } from '../events/versioned.js';
@@ -39,7 +39,7 @@ export class EventChecker {
     private readonly readers: Readers,
     private readonly unchecked = false,
   ) {
-    const { aggregates, projections } = readers;
+    const [{ aggregates }, projections] = [readers, withJoined(readers.projections)];
     const types = [
       ...new Set([...aggregates, ...projections].flatMap(({ events }) => [...storedTypesOf(events).keys()])),
     ];

@@ -1,5 +1,6 @@
 import { expect, test } from 'vitest';
 import { cliOn, fromLines, registered, SHOP, toLines } from '../cli/cli.js';
+import market, { moved } from '../cli/market.config.js';
 import { collect, openApp } from '../support/apps.js';
 import { added, domain } from '../support/domain.js';
 import { expectError } from '../support/outcomes.js';
@@ -15,6 +16,12 @@ test.for(['ADDED', ' Added ', 'added', 'Aded'])('the type %j is refused as a sli
 test.for(['Counter-a', ' counter-a'])('the stream %j is refused as a slip for counter-a', async (stream) => {
   const app = await openApp(domain);
   await expectError(app.import([{ ...added('a'), stream }]), 'invalid-input', 'start with "counter-"');
+});
+
+test('a slip is refused also for a projection that is only joined', async () => {
+  const [app, event] = [await openApp(market), moved('1', 'Lyon')];
+  await expectError(app.import([{ ...event, type: 'moved' }]), 'invalid-input', 'Did you mean "Moved"');
+  await expectError(app.import([{ ...event, stream: 'Buyer-1' }]), 'invalid-input', 'start with "buyer-"');
 });
 
 test('other types that nothing reads are counted', async () => {
