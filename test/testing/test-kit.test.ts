@@ -85,7 +85,6 @@ describe('givenLog with joins and totals', () => {
     const row = { ...(history[3]!.data as { buyerId: string; placedAt: Date; lines: [] }), status: 'open' as const };
     await joined.thenRows({ b: { ...row, buyer: null } });
     await scenario.thenLookup('byCity', 'Lyon', ['a', 'c']);
-    // @ts-expect-error A joined city is text.
     expect(await failureOf(joined.thenRows({ b: { ...row, buyer: { city: 7 } } }))).toContain('buyer: null');
   });
 
@@ -128,9 +127,7 @@ describe('givenLog with joins and totals', () => {
       /^\+ +'lines.cents': 600/m,
     );
     expect(await failureOf(scenario.thenTotal('byCity', 'Lyon', undefined))).toContain('count: 2');
-    // @ts-expect-error It has no such totals.
     expect(await failureOf(scenario.thenTotal('profit', [], undefined))).toContain('unknown totals "profit"');
-    // @ts-expect-error The key has two parts.
     expect(await failureOf(scenario.thenTotal('revenue', '2024-03', undefined))).toContain('needs all 2 parts');
   });
 });
