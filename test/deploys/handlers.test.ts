@@ -32,7 +32,7 @@ const blamesVersion = (app: App<unknown>) =>
     }),
   );
 const checkIn = async (store: string) =>
-  (await new Catalog(await embedded.open(store), { views: NEVER }).read('sums')).generations[0]?.handlerCheck;
+  (await new Catalog([], await embedded.open(store), { views: NEVER }).read('sums')).generations[0]?.handlerCheck;
 
 /** The samples are taken from the first events, which are all small. */
 async function deployed(places: AppOptions, handler = plain, later = [paid('big', 500)]) {
