@@ -1,5 +1,6 @@
 import { defineAggregate, defineApp, defineEvents, defineProjection, reject, versioned } from 'indextable';
 import { z } from 'zod';
+import { followersOf } from './followers.js';
 import { SINCE } from './releases.js';
 
 /** All of them exist before the first fault, so an index that lists fewer is half-built. */
@@ -58,7 +59,7 @@ function countersOf(release: number) {
         ...(release >= SINCE.newIndex && { byTotal: { key: 'total' } }),
       },
     });
-  return { counter, tally };
+  return { counter, tally, follower: followersOf(release, events) };
 }
 
 function usersOf(release: number) {
@@ -95,14 +96,16 @@ function usersOf(release: number) {
 }
 
 export function chaosApp(hasBuiltInLog: boolean, release: number) {
-  const [{ counter, tally }, { user, users }] = [countersOf(release), usersOf(release)];
-  // A rebuild would wipe out the traces of a fault, so no fault rebuilds this projection.
-  const kept = tally('kept', { partitions: 3 });
+  const [{ counter, tally, follower }, { user, users }] = [countersOf(release), usersOf(release)];
+  // A rebuild would wipe out the traces of a fault, so no fault rebuilds these projections.
+  const [kept, keptJoined] = [tally('kept', { partitions: 3 }), follower('keptJoined', { partitions: 3 })];
   const rebuilt = [tally('rebuilt', { partitions: 2 })];
   if (hasBuiltInLog) rebuilt.push(tally('inline', { partitions: 1, inline: true }));
   const tallies = [kept, ...rebuilt];
-  const config = defineApp({ aggregates: [counter, user], projections: [...tallies, users] });
-  return { config, tallies, users, rebuildable: [...rebuilt, users].map(({ name }) => name) };
+  const rebuiltJoined = follower('rebuiltJoined', { partitions: 2, inline: hasBuiltInLog });
+  const joined = [keptJoined, rebuiltJoined];
+  const config = defineApp({ aggregates: [counter, user], projections: [...tallies, ...joined, users] });
+  return { config, tallies, joined, users, rebuildable: [...rebuilt, rebuiltJoined, users].map(({ name }) => name) };
 }
 
 export type ChaosApp = ReturnType<typeof chaosApp>;

@@ -3,6 +3,7 @@ import { hasMongodbPrograms } from '../support/mongodb-programs.js';
 import { COUNTERS } from './app.js';
 import { checkJournals } from './check-journals.js';
 import { replay } from './history.js';
+import type { JoinedAnswer } from './joined-model.js';
 import type { Timed } from './journal.js';
 import { expectToSurvive } from './survival.js';
 
@@ -28,6 +29,9 @@ const saw = (total: number, sees?: { allBefore: number }): Timed => {
   const row = { kind: 'counter', count: 1, total, trail: 1, digit: 1 };
   return { kind: 'row', projection: 'p', id: 'c', row, sees, at: 99 };
 };
+const sawJoined = (answer: JoinedAnswer): Timed => {
+  return { kind: 'joined', projection: 'p', id: 'c', revision: 1, answer, at: 99 };
+};
 const both = [added('a', 0), added('b', 1)];
 const bothDone = [...done('a', 0, 10), ...done('b', 1, 20)];
 
@@ -50,6 +54,26 @@ test.for<[string, Parameters<typeof replay>[0], Timed[]]>([
   ],
   ['no replay passes through', both, [...bothDone, saw(2)]],
   ['not yet 1', both, [...bothDone, saw(1, { allBefore: 30 })]],
+  [
+    'gave ["c",0]',
+    both,
+    [
+      ...bothDone,
+      sawJoined({
+        leaders: [
+          ['c', 1],
+          ['c', 0],
+        ],
+      }),
+    ],
+  ],
+  ['"count":1', both, [...bothDone, sawJoined({ sums: [{ id: 'c', count: 1, total: 1 }] })]],
+  ['"events":1', both, [...bothDone, sawJoined({ grandTotal: { rows: 1, events: 1 } })]],
+  [
+    '"leader":null',
+    [{ ...added('z', 0), stream: 'counter-c2' }, ...both],
+    [sent('z', 1), ...bothDone, sawJoined({ rows: [{ id: 'c', count: 2, total: 2, leaderId: 'c2', leader: null }] })],
+  ],
   ['listed 59', [], [{ kind: 'listing', projection: 'p', entries: COUNTERS.length - 1, at: 1 }]],
 ])('the checker tells of a run that goes wrong: "%s"', ([complaint, events, notes]) => {
   expect([...checkJournals(notes, replay(events))]).toEqual([expect.stringContaining(complaint)]);

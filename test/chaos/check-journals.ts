@@ -11,6 +11,7 @@ export function* checkJournals(notes: readonly Timed[], history: History): Gener
   yield* checkCommands(notes, history);
   yield* checkKeys(notes, history);
   yield* checkRows(notes, history);
+  yield* history.joined.check(notes);
   for (const { email, expected, found } of only('owner', notes)) {
     if (!found.includes(expected)) yield `${expected} took ${email}, and a lookup that waited for that found ${found}`;
   }

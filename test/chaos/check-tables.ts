@@ -3,6 +3,8 @@ import type { App } from 'indextable';
 import pRetry from 'p-retry';
 import type { ChaosApp } from './app.js';
 import { emailIn, type History } from './history.js';
+import type { Follower } from './joined-model.js';
+import { HAVING } from './releases.js';
 
 const SETTLING_MS = 90_000;
 const SETTLED = { waitFor: 'latest', timeout: SETTLING_MS, limit: 10_000 } as const;
@@ -10,9 +12,9 @@ const SETTLED = { waitFor: 'latest', timeout: SETTLING_MS, limit: 10_000 } as co
 /** Once the faults are over, every table must equal the plain fold, and the app must be healthy, unaided. */
 export async function checkTables(
   app: App,
-  { tallies, users }: ChaosApp,
+  { tallies, joined, users }: ChaosApp,
   release: number,
-  { countersIn, holdings }: History,
+  { countersIn, holdings, joined: { rows: followers } }: History,
 ): Promise<string[]> {
   const violations: string[] = [];
   const compare = async (table: string, stored: Promise<{ items: readonly unknown[] }>, expected: unknown[]) => {
@@ -36,6 +38,22 @@ export async function checkTables(
     await compare(`${projection.name}.byKind`, index.byKind.list([], SETTLED), rows);
     await compare(`${projection.name}.byDigit`, index.byDigit.ids([], SETTLED), byDigit);
   }
+  const found = followers.map((row) => ({ id: row.id, row }));
+  const byLeader = followers.toSorted(by(({ leader }) => leader?.amount ?? 0)).sort(by(({ leaderId }) => leaderId));
+  for (const { name } of joined) {
+    const { index, totals } = app.query(name);
+    await compare(name, rowsOf(name), found);
+    await compare(
+      `${name}.byLeader`,
+      index.byLeader!.ids([], SETTLED),
+      byLeader.map(({ id }) => id),
+    );
+    if (HAVING.computedIndex.includes(release))
+      await compare(`${name}.byShelf`, index.byShelf!.list([], SETTLED), found);
+    for (const [table, groups] of Object.entries(totalsOf(byLeader, release))) {
+      await compare(`${name}.totals.${table}`, totals[table]!.list([], SETTLED), groups);
+    }
+  }
   const owners = [...holdings]
     .map(([id, { email }]) => ({ id, row: { email: emailIn(release, email) } }))
     .sort(by(({ id }) => id));
@@ -53,6 +71,24 @@ export async function checkTables(
     violations.push(error.message),
   );
   return violations;
+}
+
+function totalsOf(byLeader: Follower[], release: number) {
+  const sumOf = (rows: Follower[], field: 'count' | 'total') => rows.reduce((sum, row) => sum + row[field], 0);
+  const leaders = new Map(byLeader.flatMap(({ leaderId, leader }) => (leader ? [[leaderId, leader] as const] : [])));
+  return {
+    all: [{ key: [], count: byLeader.length, sum: { count: sumOf(byLeader, 'count') } }],
+    byLeader: [...leaders].map(([id, { nth, amount }]) => {
+      const rows = byLeader.filter(({ leaderId }) => leaderId === id);
+      const sum = { total: sumOf(rows, 'total'), 'leader.amount': amount * rows.length };
+      return { key: [id, nth], count: rows.length, sum };
+    }),
+    ...(HAVING.addedTotals.includes(release) && {
+      byId: byLeader
+        .toSorted(by(({ id }) => id))
+        .map(({ id, count, total }) => ({ key: id, count: 1, sum: { count, total } })),
+    }),
+  };
 }
 
 function by<Item>(keyOf: (item: Item) => string | number) {

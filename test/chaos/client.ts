@@ -3,6 +3,7 @@ import { IndexTableError, type App, type Dispatched } from 'indextable';
 import { ADDRESSES, COUNTERS, type ChaosApp } from './app.js';
 import type { Dice } from './dice.js';
 import { emailIn } from './history.js';
+import { joinedReadsOf } from './joined-reads.js';
 import { only, type Journal, type Sent } from './journal.js';
 import type { Part } from './player.js';
 
@@ -36,7 +37,9 @@ export class Client {
       if (sent.isKeyed && this.dice.oneIn(8)) await this.send(sent);
       // Only this lane changes its users, so it must look before it goes on.
       if (sent.input.email) await this.excusing(this.readOwnEmail(sent, result));
-      if (sent.command === 'Add') void this.excusing(this.readOwnCount(sent, result));
+      if (sent.command !== 'Add') continue;
+      void this.excusing(this.readOwnCount(sent, result));
+      void this.excusing(this.readOwnJoin(sent, result));
     }
   }
 
@@ -95,6 +98,14 @@ export class Client {
     const found = await this.app.query(projection).get(id, projection.inline ? {} : { waitFor: position });
     const [row, { release }] = [found?.row ?? null, this.part];
     this.journal.write({ kind: 'row', projection: projection.name, id, release, row, sees: { revision } });
+  }
+
+  private async readOwnJoin({ input: { id } }: Sent, { position, revision }: Dispatched): Promise<void> {
+    const { name: projection, inline } = this.dice.pick(this.tables.joined);
+    const { read, givesAll } = this.dice.pick(joinedReadsOf(this.app, projection, this.part.release));
+    const answer = await read(id, inline ? {} : { waitFor: position });
+    this.journal.write({ kind: 'joined', projection, id, revision, answer });
+    if (givesAll) this.journal.write({ kind: 'listing', projection, entries: (answer.rows ?? answer.sums)!.length });
   }
 
   private async readOwnEmail({ input: { id, email = '' } }: Sent, { position }: Dispatched): Promise<void> {

@@ -1,4 +1,5 @@
 import type { PortableEvent } from 'indextable';
+import { JoinedModel } from './joined-model.js';
 import { SINCE, STEADY_RELEASE } from './releases.js';
 
 // A plain fold of the log, which shares no code with the library or with the app's handlers.
@@ -22,6 +23,7 @@ export interface Holding {
 export interface History {
   /** Each counter's row after each of its events, as a release folds them. */
   readonly countersIn: (release: number) => Map<string, Tally[]>;
+  readonly joined: JoinedModel;
   readonly holdings: Map<string, Holding>;
   /** Each time that a writer with the rule gave out an address which, by its own code, another user had. */
   readonly clashes: { readonly gain: Holding; readonly rival: Holding }[];
@@ -39,6 +41,7 @@ export function replay(events: readonly PortableEvent[]): History {
   const amounts = new Map<string, number[]>();
   const tallies = (factor: number) => new Map([...amounts].map(([id, added]) => [id, talliesOf(added, factor)]));
   const history: Omit<History, 'countersIn'> = {
+    joined: new JoinedModel(events),
     holdings: new Map(),
     clashes: [],
     commands: new Map(),

@@ -1,5 +1,6 @@
 import { appendFileSync, existsSync, readFileSync } from 'node:fs';
 import type { Dispatched } from 'indextable';
+import type { JoinedAnswer } from './joined-model.js';
 
 export interface Sent {
   readonly kind: 'sent';
@@ -23,6 +24,14 @@ export type Note =
       readonly row: { readonly count: number } | null;
       /** The revision that was waited for, or the time before which every acknowledged command must show. */
       readonly sees?: { readonly revision: number } | { readonly allBefore: number };
+    }
+  | {
+      readonly kind: 'joined';
+      readonly projection: string;
+      /** The counter and its revision that were waited for. */
+      readonly id: string;
+      readonly revision: number;
+      readonly answer: JoinedAnswer;
     }
   | { readonly kind: 'owner'; readonly email: string; readonly expected: string; readonly found: string[] }
   | { readonly kind: 'listing'; readonly projection: string; readonly entries: number }

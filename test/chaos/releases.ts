@@ -13,6 +13,9 @@ export const SINCE = {
   newTrail: 4,
 };
 
+/** The releases that have each of the tables which come and go. */
+export const HAVING = { computedIndex: [1, 3, 4], addedTotals: [2, 4] };
+
 export const LAST_RELEASE = Math.max(...Object.values(SINCE));
 
 /** The release of a run without deploys. */

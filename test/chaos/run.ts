@@ -87,7 +87,10 @@ async function run(options: ChaosOptions, folder: string, defer: Defer): Promise
   const stage = { players, replicaSet, projections, rebuildable };
   const untilBuilt = async (release: number) => {
     const app = await open(release);
-    for (const name of projections) await app.query(name).get('', { waitFor: 'latest', timeout: BUILD_MS });
+    const built = { waitFor: 'latest', timeout: BUILD_MS } as const;
+    for (const { index, totals } of projections.map((name) => app.query(name))) {
+      for (const table of [...Object.values(index), ...Object.values(totals)]) await table.list([], built);
+    }
     await app.close();
   };
   const dice = new Dice(String(options.seed));

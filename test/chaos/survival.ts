@@ -7,5 +7,6 @@ export async function expectToSurvive(options: ChaosOptions) {
   expect(report.violations.slice(0, 20), `The journals are in ${report.folder}`).toEqual([]);
   expect(report.events).toBeGreaterThan(60 + options.faults);
   expect(report.notes.row).toBeGreaterThan(options.faults);
+  expect(report.notes.joined).toBeGreaterThan(options.faults);
   return report;
 }
