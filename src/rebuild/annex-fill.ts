@@ -33,6 +33,9 @@ interface ScannedRow {
  */
 export class AnnexFill {
   private readonly derived: readonly DerivedTable[];
+  private readonly sampler: Sampler;
+  /** All that were taken. They are few, so each commit writes them again. */
+  private readonly samples: SideChanges = new Map();
 
   constructor(
     private readonly build: Build,
@@ -43,20 +46,18 @@ export class AnnexFill {
     private readonly checkpoints: Checkpoints,
   ) {
     this.derived = tables.derived.map(({ derived }) => derived);
+    this.sampler = new Sampler(0, [], labelledFields(tables, build.projection.computed));
   }
 
   /** `pace` is awaited after each chunk of rows. */
   async scan(pace?: () => Promise<void>): Promise<void> {
-    const { signal, projection } = this.build;
+    const { signal } = this.build;
     const loader = new DerivedLoader(this.store, this.tables.derived);
-    const sampler = new Sampler(0, [], labelledFields(this.tables, projection.computed));
-    const samples: SideChanges = new Map();
     let failure: { readonly error: unknown } | undefined;
     const load = async (rows: readonly ScannedRow[]): Promise<void> => {
       const runs = chunks(rows, RUN, (each) => [each, this.check(each)]);
       for (const { outputs } of runs) await loader.add(outputs);
-      if (projection.computed.length === 0) return;
-      for (const { row } of rows) sampler.sampleComputed({ row }, samples);
+      for (const each of rows) this.sampler.sampleComputed(each, this.samples);
     };
     const fail = (error: unknown): void => void (failure ??= { error });
     // One chunk is stored while the next is read. Stopping by a throw would leave a write on its way.
@@ -65,7 +66,7 @@ export class AnnexFill {
     if (failure) throw failure.error;
     signal.throwIfAborted();
     await loader.finish();
-    const { table, updates = [] } = sideWrites(this.tables.side.table, samples);
+    const { table, updates = [] } = sideWrites(this.tables.side.table, this.samples);
     await this.store.load(table, updates);
   }
 
@@ -121,9 +122,16 @@ export class AnnexFill {
       net.set(change.id, { ...change, before: (net.get(change.id) ?? change).before });
     }
     const drafts = new Drafts(this.tables.derived);
-    for (const { id, before, after } of net.values()) drafts.change(id, before, after);
+    for (const { id, before, after } of net.values()) {
+      drafts.change(id, before, after);
+      this.sampler.sampleComputed({ row: after }, this.samples);
+    }
     const done = { table: this.tables.journal.table, deletes: keysOf(first.outputs) };
-    await this.commit(checkpoint, [...(await drafts.toWrites()).filter((each) => !isEmpty(each)), done]);
+    const writes = [...(await drafts.toWrites()), sideWrites(this.tables.side.table, this.samples), done];
+    await this.commit(
+      checkpoint,
+      writes.filter((each) => !isEmpty(each)),
+    );
     return more || first.outputs.length < items.length ? beyond(range, last.key) : undefined;
   }
 
