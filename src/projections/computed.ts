@@ -74,7 +74,7 @@ export class FailureTable extends EntryTable {
     return error === undefined ? [] : [{ key: encodeText(id), value: { id, error } }];
   }
 
-  protected areSame(before: Fields, after: Fields): boolean {
+  areSame(before: Fields, after: Fields): boolean {
     return before === after;
   }
 }

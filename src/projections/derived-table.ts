@@ -33,6 +33,8 @@ export interface DerivedTable {
   readonly spread: Table['spread'];
   /** Adds a row's share to the weight, without making its items. Throws for a row that it cannot take. */
   weigh(weight: Weight, row: Fields, rowBytes: number): void;
+  /** Whether two versions of a row surely give it the same. */
+  areSame(before: Fields, after: Fields): boolean;
   draft(): Draft;
   /** Adds the name of each part of it that may read differently once a row has changed. */
   nameChanges(names: Set<string>, before: Fields | null, after: Fields | null): void;
@@ -45,6 +47,22 @@ export function emptyDiff(): Diff {
 export function weightOf(tables: readonly DerivedTable[], row: Fields | null, rowBytes: number): Weight {
   const weight = { items: 0, bytes: 0 };
   if (row) for (const table of tables) table.weigh(weight, row, rowBytes);
+  return weight;
+}
+
+/** At most what it takes to bring the tables from one version of a row to another. */
+export function weightOfChange(
+  tables: readonly DerivedTable[],
+  before: Fields | null,
+  after: Fields | null,
+  afterBytes: number,
+): Weight {
+  const weight = { items: 0, bytes: 0 };
+  for (const table of tables) {
+    if (before && after && table.areSame(before, after)) continue;
+    if (before) table.weigh(weight, before, 0);
+    if (after) table.weigh(weight, after, afterBytes);
+  }
   return weight;
 }
 

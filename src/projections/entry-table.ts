@@ -11,8 +11,7 @@ export abstract class EntryTable implements DerivedTable {
 
   abstract itemsOf(id: string, row: Fields | null): Item[];
 
-  /** Whether two versions of a row surely have the same items. */
-  protected abstract areSame(before: Fields, after: Fields): boolean;
+  abstract areSame(before: Fields, after: Fields): boolean;
 
   nameChanges(_names: Set<string>, _before: Fields | null, _after: Fields | null): void {}
 

@@ -51,10 +51,13 @@ export class TotalsLookups {
     if (partsOfKey(layout, key).length < layout.key.length) {
       throw invalid(layout, `"get" needs all ${layout.key.length} parts of the key; use "list"`);
     }
-    const range = this.rangeOf(key, NO_OPTIONS);
-    return this.read(options, async (reader) => {
-      for await (const group of this.groupsIn(reader, range, false, limits.partitions)) return this.toTotal(group);
-      return undefined;
+    const { from: stored } = this.rangeOf(key, NO_OPTIONS);
+    return this.read(options, async (reader, partitions) => {
+      const keys = Array.from({ length: partitions }, (_, partition) => tallyKeyOf(stored, partition));
+      const parts = (await reader.getMany(keys)).filter((part) => part !== undefined);
+      const tally = parts[0] && new Tally(parts[0].key, layout.sum.length);
+      for (const part of parts) tally?.addStored(part);
+      return tally && this.toTotal(tally);
     });
   }
 
@@ -68,7 +71,7 @@ export class TotalsLookups {
       for await (const group of this.groupsIn(reader, range, reverse, limit + 1)) {
         if (items.length === limit)
           return { items, cursor: toCursor(tallyKeyOf(last, reverse ? 0 : limits.partitions - 1)) };
-        items.push(this.toTotal(group));
+        items.push(this.toTotal(group.tally));
         last = group.stored;
       }
       return { items, cursor: null };
@@ -96,7 +99,7 @@ export class TotalsLookups {
         items: best
           .sort(largestFirst)
           .slice(0, limit)
-          .map((group) => this.toTotal(group)),
+          .map((group) => this.toTotal(group.tally)),
       };
     });
   }
@@ -143,17 +146,20 @@ export class TotalsLookups {
     if (group) yield group;
   }
 
-  private toTotal({ tally: { key, count, sums } }: Group): Total {
+  private toTotal({ key, count, sums }: Tally): Total {
     const sum = this.definition.layout.sum.map((path, at) => [path, sums[at]?.toNumber() ?? 0] as const);
     return { key, count, sum: Object.fromEntries(sum) };
   }
 
   private read<Result>(
     options: WaitOptions,
-    work: (reader: TableReader<StoredTally>) => Promise<Result>,
+    work: (reader: TableReader<StoredTally>, partitions: number) => Promise<Result>,
   ): Promise<Result> {
     return this.picker.read(this.need, options, (tables) =>
-      work((tables.find(this.need.table.digest) as StoredDerived).reader as TableReader<StoredTally>),
+      work(
+        (tables.find(this.need.table.digest) as StoredDerived).reader as TableReader<StoredTally>,
+        tables.partitions,
+      ),
     );
   }
 }

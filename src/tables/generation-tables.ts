@@ -31,6 +31,7 @@ export class GenerationTables {
   readonly side: TableReader<Fields>;
   readonly parking: Parking;
   readonly journal: TableReader<JournalItem>;
+  readonly partitions: number;
   /** Those that it does not share. */
   readonly all: readonly Table[];
   /** Set once this process has met a row that did not fit the derived tables. */
@@ -39,6 +40,7 @@ export class GenerationTables {
 
   constructor(store: Store, generation: Generation, computed: readonly ComputedField[]) {
     const { projection, number, base, partitions } = generation;
+    this.partitions = partitions;
     this.prefix = `${TABLE_PREFIX}${nameOf({ projection, number: base ?? number })}.`;
     const reader = <Value extends Fields>(suffix: string, spread: Table['spread']): TableReader<Value> =>
       new TableReader(store, { name: this.prefix + suffix, spread });

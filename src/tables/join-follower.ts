@@ -131,5 +131,5 @@ function keep(batch: RowBatch, { id, state, weight }: JoinedRow, before?: Row['s
   batch.weight.items += 1 + weight.items;
   batch.weight.bytes += weight.bytes + state.bytes + (before?.bytes ?? -(change?.after.bytes ?? 0));
   if (change) change.after = state;
-  else if (before) batch.rows.set(id, { before, after: state });
+  else if (before) batch.rows.set(id, { before, after: state, ...weight });
 }

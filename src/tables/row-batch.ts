@@ -1,6 +1,6 @@
 import { ALL_TOPICS, topicOf, type Topics } from '../consumers/topics.js';
 import { encodeText } from '../keys/key-codec.js';
-import { emptyDiff, weightOf, type DerivedTable, type Weight } from '../projections/derived-table.js';
+import { emptyDiff, weightOfChange, type DerivedTable, type Weight } from '../projections/derived-table.js';
 import { isStored, toRowItem, type RowState } from '../projections/row-state.js';
 import type { Table, Writes } from '../store/store.js';
 import type { Fields } from '../values/plain-data.js';
@@ -41,7 +41,7 @@ export class Drafts {
 
 /** The net effect of a batch on a table of rows. However often a row changes within it, it is written once. */
 export class RowBatch {
-  readonly rows = new Map<string, { readonly before: RowState; after: RowState }>();
+  readonly rows = new Map<string, { readonly before: RowState; after: RowState } & Weight>();
   readonly side: SideChanges = new Map();
   /** At most what the writes come to, and the old rows that are kept to work them out. */
   readonly weight: Weight = { items: 0, bytes: 0 };
@@ -49,15 +49,15 @@ export class RowBatch {
   constructor(private readonly weighed: readonly DerivedTable[]) {}
 
   change(id: string, before: RowState, after: RowState): void {
-    const change = this.rows.get(id);
-    if (change) this.weigh(change.after, -1);
-    else if (before.row) {
-      this.weight.items += weightOf(this.weighed, before.row, 0).items;
-      this.weight.bytes += before.bytes;
-    }
-    this.weigh(after, 1);
-    if (change) change.after = after;
-    else this.rows.set(id, { before, after });
+    let change = this.rows.get(id);
+    if (!change) this.rows.set(id, (change = { before, after, items: 0, bytes: 0 }));
+    const derived = weightOfChange(this.weighed, change.before.row, after.row, after.bytes);
+    const [items, bytes] = [1 + derived.items, change.before.bytes + after.bytes + derived.bytes];
+    this.weight.items += items - change.items;
+    this.weight.bytes += bytes - change.bytes;
+    change.after = after;
+    change.items = items;
+    change.bytes = bytes;
   }
 
   rowWrites(table: Table, keyStart: string): Writes {
@@ -90,12 +90,6 @@ export class RowBatch {
       for (const { derived } of tables) derived.nameChanges(names, before.row, after.row);
     }
     return new Set([...names].map(topicOf));
-  }
-
-  private weigh({ row, bytes }: RowState, sign: 1 | -1): void {
-    const derived = weightOf(this.weighed, row, bytes);
-    this.weight.items += sign * (1 + derived.items);
-    this.weight.bytes += sign * (bytes + derived.bytes);
   }
 }
 

@@ -101,7 +101,7 @@ export class IndexTable extends EntryTable {
     }
   }
 
-  protected areSame(before: Fields, after: Fields): boolean {
+  areSame(before: Fields, after: Fields): boolean {
     const { copy } = this.layout;
     if (!this.combinations.areSame(before, after)) return false;
     if (typeof copy === 'string') return copy === 'keys' || isSameData(before, after);

@@ -40,7 +40,7 @@ export class LinkTable extends EntryTable {
     return sourceIds.map((sourceId) => ({ key: startOf(partition, sourceId) + encodePart(id), value: { id } }));
   }
 
-  protected areSame(before: Fields, after: Fields): boolean {
+  areSame(before: Fields, after: Fields): boolean {
     return isSameData(this.by.startIn(before), this.by.startIn(after));
   }
 }

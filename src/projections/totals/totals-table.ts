@@ -47,6 +47,10 @@ export class TotalsTable implements DerivedTable {
     weight.items += count > limits.entriesPerRow / 100 ? this.groupsOf(row).size : count;
   }
 
+  areSame(before: Fields, after: Fields): boolean {
+    return this.combinations.areSame(before, after);
+  }
+
   draft(): Draft {
     const tallies = new Map<string, Tally>();
     return {
@@ -54,7 +58,7 @@ export class TotalsTable implements DerivedTable {
         return tallies.size;
       },
       change: (id, before, after) => {
-        if (before && after && this.combinations.areSame(before, after)) return;
+        if (before && after && this.areSame(before, after)) return;
         const partition = bucketOf(id, this.partitions);
         if (before) this.tally(tallies, partition, before, -1);
         if (after) this.tally(tallies, partition, after, 1);
@@ -64,7 +68,7 @@ export class TotalsTable implements DerivedTable {
   }
 
   nameChanges(names: Set<string>, before: Fields | null, after: Fields | null): void {
-    if (before && after && this.combinations.areSame(before, after)) return;
+    if (before && after && this.areSame(before, after)) return;
     for (const row of [before, after]) {
       for (const group of row ? this.groupsOf(row) : []) {
         nameRanges(names, totalsNamed(this.name), group, this.layout.key.length);
