@@ -36,6 +36,6 @@ export abstract class EntryTable implements DerivedTable {
       if (!previous) diff.inserts.push(item);
       else if (!isSameData(previous, item.value)) diff.updates.push(item);
     }
-    for (const key of old?.keys() ?? []) diff.deletes.push(key);
+    if (old) for (const key of old.keys()) diff.deletes.push(key);
   }
 }

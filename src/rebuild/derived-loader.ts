@@ -49,7 +49,7 @@ export class DerivedLoader {
 
   private async write(drafts: Drafts, areEmpty: boolean): Promise<void> {
     const writes = (await drafts.toWrites(areEmpty)).map(async ({ table, inserts, updates }) => {
-      await this.store.load(table, inserts.toSorted(byKey));
+      await this.store.load(table, inserts.sort(byKey));
       for (const { outputs } of chunks(updates, UPDATES, (item) => [item, 0])) {
         await this.store.commit({ writes: [{ table, updates: outputs }] });
       }

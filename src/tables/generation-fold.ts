@@ -90,7 +90,8 @@ export class GenerationFold extends Fold {
   }
 
   private sample(before: RowState, event: LogEvent, id: string, after: RowState, side: SideChanges): void {
-    const [{ type }, { join, sampler }] = [event, this];
+    const { type } = event;
+    const { join, sampler } = this;
     if (!sampler.wants(labelOfHandler(type, join), before.bytes + event.bytes + after.bytes)) return;
     const rows = { before: before.row && this.ownPartOf(before.row), after: after.row };
     sampler.take({ id, type, event: packEvent(event), ...rows, ...(join !== undefined && { join }) }, side);

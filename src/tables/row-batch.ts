@@ -1,6 +1,6 @@
 import { ALL_TOPICS, topicOf, type Topics } from '../consumers/topics.js';
 import { encodeText } from '../keys/key-codec.js';
-import { emptyDiff, weightOfChange, type DerivedTable, type Weight } from '../projections/derived-table.js';
+import { emptyDiff, weightOfChange, type DerivedTable, type Diff, type Weight } from '../projections/derived-table.js';
 import { isStored, toRowItem, type RowState } from '../projections/row-state.js';
 import type { Table, Writes } from '../store/store.js';
 import type { Fields } from '../values/plain-data.js';
@@ -30,7 +30,7 @@ export class Drafts {
   }
 
   /** With `areEmpty`, the tables are known to hold nothing yet, and are not read. */
-  toWrites(areEmpty = false): Promise<Required<Writes>[]> {
+  toWrites(areEmpty = false): Promise<(Writes & Diff)[]> {
     const writes = this.drafts.map(async ({ reader, draft }) => {
       const diff = await draft.toDiff((keys) => (areEmpty ? Promise.resolve([]) : reader.getMany(keys)));
       return { table: reader.table, ...diff };
@@ -52,7 +52,8 @@ export class RowBatch {
     let change = this.rows.get(id);
     if (!change) this.rows.set(id, (change = { before, after, items: 0, bytes: 0 }));
     const derived = weightOfChange(this.weighed, change.before.row, after.row, after.bytes);
-    const [items, bytes] = [1 + derived.items, change.before.bytes + after.bytes + derived.bytes];
+    const items = 1 + derived.items;
+    const bytes = change.before.bytes + after.bytes + derived.bytes;
     this.weight.items += items - change.items;
     this.weight.bytes += bytes - change.bytes;
     change.after = after;

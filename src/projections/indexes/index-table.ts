@@ -75,7 +75,8 @@ export class IndexTable extends EntryTable {
 
   itemsOf(id: string, row: Fields | null): Item<Entry>[] {
     if (row === null) return [];
-    const [entries, end]: [Item<Entry>[], string] = [[], encodePart(id)];
+    const entries: Item<Entry>[] = [];
+    const end = encodePart(id);
     let copied: Fields | undefined;
     let seen: Set<string> | undefined;
     this.combinations.forEach(row, (values) => {

@@ -46,11 +46,10 @@ export class Combinations {
     if (allHold(this.picking, row)) visit(values, NO_PLACES);
   }
 
-  /** Throws as a strict `forEach` does. */
+  /** At most how many there are. Throws as a strict `forEach` does. */
   count(row: Fields): number {
-    let count = 0;
-    this.forEach(row, () => count++, true);
-    return count;
+    for (const path of this.paths) if (path.onlyValueIn(row) === undefined) return this.countEach(row);
+    return 1;
   }
 
   /** Whether two versions of a row surely have the same combinations. */
@@ -58,6 +57,12 @@ export class Combinations {
     for (const path of this.paths) if (!isSameData(path.startIn(before), path.startIn(after))) return false;
     for (const { path } of this.picking) if (!isSameData(path.startIn(before), path.startIn(after))) return false;
     return this.others.length === 0 || allHold(this.others, before) === allHold(this.others, after);
+  }
+
+  private countEach(row: Fields): number {
+    let count = 0;
+    this.forEach(row, () => count++, true);
+    return count;
   }
 
   private search(row: Fields, visit: OnCombination, isStrict: boolean): void {

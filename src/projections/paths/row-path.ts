@@ -37,6 +37,7 @@ export class RowPath {
   /** Its one value, or `null` for none. Nothing, if it meets an array or ends in an object. */
   onlyValueIn(row: Fields): Scalar | undefined {
     let value = this.startIn(row);
+    if (this.steps.length === 1) return isScalar(value) ? value : undefined;
     for (let at = this.depthIn(row) + 1; at < this.steps.length; at++) {
       if (isList(value)) return undefined;
       value = stepInto(value, this.steps[at] as string);
