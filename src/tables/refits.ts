@@ -85,7 +85,7 @@ export class Refits implements Duty {
 
   private dueIn(view: View, entry: CatalogEntry, generation: Generation, projection: Projection): DerivedRecord[] {
     // A row may not fit a table that nothing uses any more, and must not halt, park or be refused for that.
-    const unused = unusedTables(view, entry, generation);
+    const unused = unusedTables(view, entry, generation, [projection]);
     if (this.catalog.tablesOf(generation).hasMetMisfit) return unused;
     if (this.identity.role === 'none') return [];
     if (!canKeep(projection, generation)) {

@@ -27,5 +27,5 @@ test('twenty projections with joins, computed fields and totals cost the compile
   const errors = ts.getPreEmitDiagnostics(program, program.getSourceFile(path('marketplace.ts')));
   console.log(`${Math.round(performance.now() - startedAt)} ms, ${program.getInstantiationCount()} instantiations`);
   expect(errors.map(({ messageText }) => ts.flattenDiagnosticMessageText(messageText, '\n'))).toEqual([]);
-  expect(program.getInstantiationCount()).toBeLessThan(1_500_000);
+  expect(program.getInstantiationCount()).toBeLessThan(500_000);
 });
