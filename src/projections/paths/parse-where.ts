@@ -3,15 +3,13 @@ import { IndexTableError, type ErrorCode } from '../../errors.js';
 import { limits } from '../../limits.js';
 import { checkOptions, optionsOf } from '../../schemas/check-options.js';
 import { misfitOf } from '../../schemas/json-schema.js';
-import { isRecord, isScalar, kindOf, type Scalar } from '../../values/plain-data.js';
+import { isList, isRecord, isScalar, kindOf, type Scalar } from '../../values/plain-data.js';
 import type { Condition } from './conditions.js';
 import type { DeclaredTypes, RowShape } from './row-shape.js';
 
 const VALUE = 'a string, number, boolean, date or null';
 const someValues = z
-  .custom(
-    (values) => Array.isArray(values) && values.length <= limits.valuesPerCondition && [...values].every(isScalar),
-  )
+  .custom((values) => isList(values) && values.length <= limits.valuesPerCondition && [...values].every(isScalar))
   .optional()
   .describe(`a list of at most ${limits.valuesPerCondition} strings, numbers, booleans, dates or nulls`);
 const aBound = z
