@@ -39,7 +39,9 @@ export class Client {
       if (sent.input.email) await this.excusing(this.readOwnEmail(sent, result));
       if (sent.command !== 'Add') continue;
       void this.excusing(this.readOwnCount(sent, result));
-      void this.excusing(this.readOwnJoin(sent, result));
+      // With such small batches the joins would fall behind for good, and no read of them would ever be checked.
+      const joined = this.excusing(this.readOwnJoin(sent, result));
+      if (this.dice.oneIn(4)) await joined;
     }
   }
 
