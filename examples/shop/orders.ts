@@ -31,12 +31,19 @@ export const order = defineAggregate({
     },
   });
 
+export const orderRow = z.object({
+  customerId: z.string(),
+  status: orderStatus,
+  total: z.number(),
+  placedAt: z.date(),
+});
+
 export const orders = defineProjection({
   name: 'orders',
   version: 1,
   events,
   category: 'order',
-  row: z.object({ customerId: z.string(), status: orderStatus, total: z.number(), placedAt: z.date() }),
+  row: orderRow,
   on: {
     OrderPlaced: (_, { data }) => ({ ...data, status: 'placed' }),
     OrderChanged: (row, { data }) => row && { ...row, status: data.status, total: data.total },

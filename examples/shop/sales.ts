@@ -1,7 +1,7 @@
 import { defineProjection } from 'indextable';
-import { z } from 'zod';
 import { addresses } from './addresses.js';
-import { events, orderStatus } from './events.js';
+import { events } from './events.js';
+import { orderRow } from './orders.js';
 import { users } from './users.js';
 
 /** The orders again, as the back office asks for them. No order's event names a country, and none has to. */
@@ -10,7 +10,7 @@ export const sales = defineProjection({
   version: 1,
   events,
   category: 'order',
-  row: z.object({ customerId: z.string(), status: orderStatus, total: z.number(), placedAt: z.date() }),
+  row: orderRow,
   on: {
     OrderPlaced: (_, { data }) => ({ ...data, status: 'placed' }),
     OrderChanged: (row, { data }) => row && { ...row, ...data },

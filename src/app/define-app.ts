@@ -1,8 +1,9 @@
 import { z } from 'zod';
 import type { Aggregate } from '../commands/define-aggregate.js';
 import { IndexTableError } from '../errors.js';
+import { withJoined } from '../events/readers-of.js';
 import type { Projection } from '../projections/define-projection.js';
-import { rulesIn, type RowRules } from '../projections/row-rules.js';
+import type { RowRules } from '../projections/row-rules.js';
 import { checkDistinct, checkOptions, namesOf, optionsOf } from '../schemas/check-options.js';
 import { isNearMiss } from '../text/near-miss.js';
 import { isRecord } from '../values/plain-data.js';
@@ -41,7 +42,7 @@ export function defineApp<Aggregates extends Aggregate = never>(options: {
   checkDistinct('The app', 'aggregate', namesOf(aggregates));
   checkDistinct('The app', 'command', namesOf(aggregates.flatMap(({ commands }) => commands)));
   checkDistinct('The app', 'projection', namesOf(projections));
-  for (const rules of projections.flatMap(rulesIn)) checkCategories(rules, aggregates);
+  for (const rules of withJoined<RowRules>(projections)) checkCategories(rules, aggregates);
   return { aggregates, projections };
 }
 

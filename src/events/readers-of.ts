@@ -11,8 +11,10 @@ export interface Readers {
 }
 
 /** The projections and those that they join, which need not be in the app. */
-export function withJoined(projections: Readers['projections']): Folder[] {
-  return projections.flatMap((each) => [each, ...each.joins.map(({ from }) => from)]);
+export function withJoined<Rules>(
+  projections: readonly (Rules & { readonly joins: readonly { readonly from: Rules }[] })[],
+): Rules[] {
+  return projections.flatMap((each): Rules[] => [each, ...each.joins.map(({ from }) => from)]);
 }
 
 /** The event schemas of everything that reads a stream, its aggregate's first. */

@@ -16,8 +16,3 @@ export interface RowRules {
   readonly handlers: ReadonlyMap<string, Handling<{ readonly id: string }>>;
   readonly onError: 'halt' | 'park';
 }
-
-/** All that a projection folds: its own rows, and those of each projection that it joins. */
-export function rulesIn(projection: RowRules & { readonly joins: readonly { readonly from: RowRules }[] }): RowRules[] {
-  return [projection, ...projection.joins.map(({ from }) => from)];
-}

@@ -139,8 +139,9 @@ export class TotalsLookups {
           group = { stored, tally: new Tally(value.key, this.definition.layout.sum.length) };
         }
         group.tally.addStored(value);
-        range = beyond(range, key, reverse);
       }
+      const last = scanned.items.at(-1);
+      if (last) range = beyond(range, last.key, reverse);
       more = scanned.more;
     }
     if (group) yield group;

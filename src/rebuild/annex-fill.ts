@@ -12,7 +12,7 @@ import { keysOf } from '../store/table-reader.js';
 import { partitionsOf } from '../tables/generation.js';
 import type { GenerationTables } from '../tables/generation-tables.js';
 import { journalRange, type JournalItem } from '../tables/journal.js';
-import { Drafts, isEmpty, sideWrites, type SideChanges } from '../tables/row-batch.js';
+import { Drafts, isEmpty, loadSide, sideWrites, type SideChanges } from '../tables/row-batch.js';
 import { labelledFields, Sampler } from '../tables/samples.js';
 import { bytesOf } from '../values/freeze.js';
 import type { Fields } from '../values/plain-data.js';
@@ -66,8 +66,7 @@ export class AnnexFill {
     if (failure) throw failure.error;
     signal.throwIfAborted();
     await loader.finish();
-    const { table, updates = [] } = sideWrites(this.tables.side.table, this.samples);
-    await this.store.load(table, updates);
+    await loadSide(this.store, this.tables.side.table, this.samples);
   }
 
   /** Applies what the journal holds, and removes it from there. */

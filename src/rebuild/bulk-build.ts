@@ -7,7 +7,7 @@ import type { TableReader } from '../store/table-reader.js';
 import type { Folds } from '../tables/generation-fold.js';
 import { sourceKeyStart } from '../tables/generation-tables.js';
 import { Joiner } from '../tables/joiner.js';
-import { sideWrites, type SideChanges } from '../tables/row-batch.js';
+import { loadSide, type SideChanges } from '../tables/row-batch.js';
 import { RowCache } from '../tables/row-cache.js';
 import { BulkFold, type BulkTarget, type Slot } from './bulk-fold.js';
 import { DerivedLoader, RUN } from './derived-loader.js';
@@ -56,8 +56,7 @@ export class BulkBuild {
     await allFinished(this.sources.map((fold) => fold.finish()));
     await this.own.finish();
     await this.derived.finish();
-    const { table, updates = [] } = sideWrites(this.folds.tables.side.table, this.samples);
-    await this.store.load(table, updates);
+    await loadSide(this.store, this.folds.tables.side.table, this.samples);
   }
 
   async release(): Promise<void> {

@@ -5,7 +5,7 @@ import { ABSENT, isStored, memoryOf, type RowState } from '../projections/row-st
 import { chunks } from '../store/chunks.js';
 import type { Store, Table } from '../store/store.js';
 import type { GenerationFold } from '../tables/generation-fold.js';
-import type { SideChanges } from '../tables/row-batch.js';
+import { loadSide, type SideChanges } from '../tables/row-batch.js';
 import { RUN } from './derived-loader.js';
 import { Spill, type Spilled } from './spill.js';
 
@@ -116,9 +116,8 @@ export class BulkFold {
   private async makeRoom(): Promise<void> {
     const { store, memory, side, spill } = this.target;
     if (this.side.size > 0) {
-      const items = [...this.side].flatMap(([key, value]) => (value ? [{ key, value }] : []));
+      await loadSide(store, side, this.side);
       this.side.clear();
-      await store.load(side, items);
     }
     // Another projection's fold may hold all the memory. Without a share of its own, this one would spill for ever.
     const share = memory.budget / 16;

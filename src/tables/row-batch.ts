@@ -2,7 +2,7 @@ import { ALL_TOPICS, topicOf, type Topics } from '../consumers/topics.js';
 import { encodeText } from '../keys/key-codec.js';
 import { emptyDiff, weightOfChange, type DerivedTable, type Diff, type Weight } from '../projections/derived-table.js';
 import { isStored, toRowItem, type RowState } from '../projections/row-state.js';
-import type { Table, Writes } from '../store/store.js';
+import type { Store, Table, Writes } from '../store/store.js';
 import type { Fields } from '../values/plain-data.js';
 import type { StoredDerived } from './generation-tables.js';
 import { toJournalItem } from './journal.js';
@@ -94,13 +94,18 @@ export class RowBatch {
   }
 }
 
-export function sideWrites(table: Table, changes: Iterable<readonly [string, Fields | null]>): Writes {
+export function sideWrites(table: Table, changes: Iterable<readonly [string, Fields | null]>): Writes & Diff {
   const diff = emptyDiff();
   for (const [key, value] of changes) {
     if (value) diff.updates.push({ key, value });
     else diff.deletes.push(key);
   }
   return { table, ...diff };
+}
+
+/** For a build, which has nothing to delete. */
+export function loadSide(store: Store, table: Table, changes: SideChanges): Promise<void> {
+  return store.load(table, sideWrites(table, changes).updates);
 }
 
 export function isEmpty({ inserts = [], updates = [], deletes = [] }: Writes): boolean {

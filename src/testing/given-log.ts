@@ -2,8 +2,9 @@ import assert from 'node:assert/strict';
 import { defineApp } from '../app/define-app.js';
 import type { EventSchemas } from '../events/define-events.js';
 import { readersOf } from '../events/readers-of.js';
+import { withJoined } from '../events/readers-of.js';
 import type { Projection } from '../projections/define-projection.js';
-import { rulesIn } from '../projections/row-rules.js';
+import type { RowRules } from '../projections/row-rules.js';
 import type { TableQueries } from '../queries/table-types.js';
 import type { Total } from '../queries/totals-types.js';
 import { unknownName } from '../schemas/check-options.js';
@@ -71,7 +72,7 @@ async function withTable(
 ): Promise<void> {
   const app = await createTestApp(defineApp({ projections: [projection] }));
   try {
-    const all = rulesIn(projection).map((rules) => rules.events);
+    const all = withJoined<RowRules>([projection]).map((rules) => rules.events);
     // Two projections may each have a type of one name, so those that read the event's stream come first.
     const readersFor = ({ stream }: PortableEvent): EventSchemas[] => [
       ...readersOf(app.definition, String(stream)),
