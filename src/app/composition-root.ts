@@ -101,7 +101,7 @@ wire(ParkedRows, 'store', Catalog, Checkpoints, Leases, Projectors);
 wire(ProjectionWorkers, 'projections', Workers, Projectors, ParkedRows);
 wire(InlineProjections, 'projections', 'log', Membership, Catalog, Checkpoints, Projectors);
 wire(Controls, 'log', Membership, Catalog, Checkpoints, Leases);
-wire(Retention, 'projections', 'store', Clock, Catalog);
+wire(Retention, 'projections', 'store', Clock, Catalog, 'closing');
 wire(Refits, 'projections', 'identity', Clock, Catalog, Leases);
 wire(Dropper, 'projections', 'store', Clock, Membership, Catalog, Retention, Refits);
 

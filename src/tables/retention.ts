@@ -1,4 +1,5 @@
 import { EMPTY, exhaustMap, filter } from 'rxjs';
+import { sharedCall } from '../async/shared-call.js';
 import type { Clock } from '../cluster/clock.js';
 import { CONTROL, type View } from '../cluster/member.js';
 import type { Duty, Task } from '../cluster/supervisor.js';
@@ -29,6 +30,8 @@ export const UNUSED_KEPT_MS = 24 * HOUR;
 const MARK_USED_MS = HOUR;
 /** A builder that was taken for dead may wake and write to tables that were already dropped. */
 const ORPHAN_CHECK_MS = 30_000;
+/** A closing app drops tables for this long, so that short runs also tidy up, and leaves the rest to a worker. */
+const CLOSING_GRACE_MS = 1_000;
 
 /** The generations that neither these definitions nor any running process reads or keeps current. */
 export function unusedGenerations(view: View, entry: CatalogEntry, own: readonly Projection[] = []): Generation[] {
@@ -66,13 +69,16 @@ function markedAsUsed(entry: CatalogEntry, projection: Projection, now: number):
 /** Drops the generations that nothing needs any more, and keeps those of this app from counting as unused. */
 export class Retention implements Duty {
   private orphansCheckedAt = -Infinity;
+  private stopsAt = Infinity;
 
   constructor(
     projections: readonly Projection[],
     private readonly store: Store,
     private readonly clock: Clock,
     private readonly catalog: Catalog,
+    private readonly closing: AbortSignal,
   ) {
+    closing.addEventListener('abort', () => (this.stopsAt = performance.now() + CLOSING_GRACE_MS));
     for (const projection of projections) {
       const mark = (entry: CatalogEntry): CatalogEntry => markedAsUsed(entry, projection, clock.now());
       // A process that only queries may have no right to write.
@@ -103,7 +109,7 @@ export class Retention implements Duty {
   }
 
   /** Drops the tables and checkpoints that the catalog no longer lists. */
-  async dropOrphans(): Promise<void> {
+  readonly dropOrphans = sharedCall(async (): Promise<void> => {
     const { store, catalog } = this;
     // Listed before the catalog is read, as a generation is registered before anything of it is made.
     const [tables, checkpoints] = await Promise.all([
@@ -126,11 +132,12 @@ export class Retention implements Duty {
       .map(({ key }) => key);
     if (deletes.length > 0) await store.commit({ writes: [{ table: CONTROL, deletes }] });
     for (const [table, owner] of owners) {
-      if (owner && isOrphan(owner.projection, owner.number, owner.mayGoAlone && !listed.has(table)))
-        await store.dropTable(table);
+      if (!owner || !isOrphan(owner.projection, owner.number, owner.mayGoAlone && !listed.has(table))) continue;
+      if (performance.now() > this.stopsAt) this.closing.throwIfAborted();
+      await store.dropTable(table);
     }
     this.orphansCheckedAt = performance.now();
-  }
+  });
 
   private isExpired(view: View, entry: CatalogEntry, generation: Generation): boolean {
     if (generation.state === 'retired') return this.clock.now() - generation.since > RETIRED_KEPT_MS;
