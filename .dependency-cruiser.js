@@ -4,6 +4,7 @@ const layers = [
   ['http', 'testing'],
   ['app'],
   ['status', 'advise', 'transfer'],
+  ['reactions'],
   ['verify'],
   ['rebuild'],
   ['commands', 'queries'],

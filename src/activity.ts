@@ -5,6 +5,15 @@ import { messageOf, type ErrorCode } from './errors.js';
 export type Activity =
   | { readonly type: 'command'; readonly name: string; readonly outcome: 'ok' | ErrorCode; readonly ms: number }
   | { readonly type: 'batch'; readonly projection: string; readonly events: number; readonly ms: number }
+  /** One try at an event or a timer. After `failed` there is another, and after `parked` none. */
+  | {
+      readonly type: 'reaction';
+      readonly reaction: string;
+      readonly outcome: 'ok' | 'failed' | 'parked';
+      readonly ms: number;
+      readonly stream: string;
+      readonly message?: string;
+    }
   | { readonly type: 'halted'; readonly projection: string; readonly message: string }
   | {
       readonly type: 'rebuild';

@@ -22,7 +22,7 @@ export type { Advice, AdviceFlag, AdviseOptions, IndexAdvice, KeyDistribution } 
 export type { Difference, VerifyReport } from './verify/findings.js';
 export type { LogReport } from './verify/log-report.js';
 export type { ParkedEvent } from './consumers/parking.js';
-export type { ProjectionStatus, Status, UnusedGeneration } from './status/status.js';
+export type { ProjectionStatus, ReactionStatus, Status, UnusedGeneration } from './status/status.js';
 export type { Export, LeftOut } from './transfer/exporter.js';
 export type { Imported } from './transfer/importer.js';
 export type { PortableEvent } from './transfer/portable-event.js';
@@ -38,4 +38,6 @@ export type {
 export type { TableQueries } from './queries/table-types.js';
 export type { Total, TotalsQueries } from './queries/totals-types.js';
 export type { Where } from './projections/paths/path-types.js';
+export { defineReaction, type Reaction } from './reactions/define-reaction.js';
+export type { ReactionContext, ScheduleOptions, SendOptions } from './reactions/reaction-types.js';
 export type { BuildProgress } from './cluster/member.js';

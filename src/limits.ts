@@ -27,6 +27,10 @@ export const limits = {
   liveQueries: 1_000,
   queuedCommands: 50_000,
   partitions: 256,
+  /** Reactions in a row, each to an event that the one before it caused. */
+  reactionDepth: 100,
+  /** The streams that one reaction has parked or is still at work on. With this many, it takes no further events. */
+  unfinishedStreams: 100_000,
   /** An HTTP request's body. */
   bodyBytes: 1 * MiB,
   /** The JSON values in that body, objects and arrays among them. A schema keeps a complaint about each wrong one. */

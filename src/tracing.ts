@@ -1,5 +1,6 @@
 import { context, SpanKind, SpanStatusCode, trace, TraceFlags, type Link, type Span } from '@opentelemetry/api';
 import { IndexTableError } from './errors.js';
+import { listOf } from './values/plain-data.js';
 
 // Without an OpenTelemetry SDK no span records, and nothing here stores or keeps anything.
 
@@ -17,14 +18,27 @@ export function traceCommand<Result>(name: string, work: (cause?: Metadata) => P
   return within(span, () => work({ $traceId: traceId, $spanId: spanId }));
 }
 
+/** Runs a reaction's handler or timer in a span that links to the command behind its event. */
+export function traceReaction(reaction: string, metadata: Metadata, work: () => Promise<void>): Promise<void> {
+  const attributes = { 'indextable.reaction': reaction };
+  const options = { kind: SpanKind.CONSUMER, root: true, links: listOf(linkIn(metadata)).slice(), attributes };
+  const span = trace.getTracer('indextable').startSpan(`react ${reaction}`, options);
+  return span.isRecording() ? within(span, work) : work();
+}
+
+function linkIn({ $traceId: traceId, $spanId: spanId }: Metadata): Link | undefined {
+  if (typeof traceId !== 'string' || typeof spanId !== 'string') return undefined;
+  const cause = { traceId, spanId, traceFlags: TraceFlags.SAMPLED, isRemote: true };
+  return trace.isSpanContextValid(cause) ? { context: cause } : undefined;
+}
+
 /** The recorded commands behind a batch's events. */
 export class Causes {
   private readonly links = new Map<string, Link>();
 
-  add({ $traceId: traceId, $spanId: spanId }: Metadata): void {
-    if (typeof traceId !== 'string' || typeof spanId !== 'string' || this.links.size >= LINKS_PER_BATCH) return;
-    const cause = { traceId, spanId, traceFlags: TraceFlags.SAMPLED, isRemote: true };
-    if (trace.isSpanContextValid(cause)) this.links.set(spanId, { context: cause });
+  add(metadata: Metadata): void {
+    const link = this.links.size < LINKS_PER_BATCH && linkIn(metadata);
+    if (link) this.links.set(link.context.spanId, link);
   }
 
   /** Commits in a span that links to them, if there are any. A batch serves many traces, so it is part of none. */

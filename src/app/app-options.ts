@@ -28,9 +28,9 @@ export interface AppOptions<Services = unknown> {
   readonly log?: string | EventStoreClient;
   /** `false` refuses a store that does not exist yet, as a mistyped name would otherwise become an empty one. */
   readonly create?: boolean;
-  /** `false` leaves projecting to other processes; `'standby'` does so only while there are any. */
+  /** `false` leaves projections and reactions to other processes. `'standby'` projects while there are none. */
   readonly workers?: boolean | 'standby';
-  /** Handed to every `decide`. */
+  /** Handed to every `decide`, and to the handlers of reactions. */
   readonly services?: Services;
   /** The workers' periodic check of indexes against rows. The default is every six hours, without a replay. */
   readonly repair?: Partial<RepairOptions> | false;

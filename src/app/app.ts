@@ -5,8 +5,8 @@ import type { Advisor } from '../advise/advisor.js';
 import type { Aggregate } from '../commands/define-aggregate.js';
 import type { Dispatched, DispatchOptions } from '../commands/dispatch-options.js';
 import type { Dispatcher } from '../commands/dispatcher.js';
-import { streamOf } from '../commands/parse-input.js';
-import type { StreamStates } from '../commands/stream-states.js';
+import type { Loaded, Loader } from '../commands/loader.js';
+import type { ParkedEvents } from '../consumers/parking.js';
 import type { RecordedEvent } from '../events/define-events.js';
 import { toId } from '../events/names.js';
 import type { Projection } from '../projections/define-projection.js';
@@ -26,18 +26,16 @@ import {
 } from '../schemas/check-options.js';
 import type { Status } from '../status/status.js';
 import type { StatusReader } from '../status/status-reader.js';
-import type { Controls } from '../tables/controls.js';
-import type { Dropper } from '../tables/drop.js';
-import type { ParkedEvents, ParkedRows } from '../tables/parked-rows.js';
 import type { Export, Exporter } from '../transfer/exporter.js';
 import type { Imported, Importer, ImportOptions } from '../transfer/importer.js';
 import type { PortableEvent } from '../transfer/portable-event.js';
-import { listOf, type Frozen } from '../values/plain-data.js';
+import { listOf } from '../values/plain-data.js';
 import type { VerifyReport } from '../verify/findings.js';
 import type { LogReport } from '../verify/log-report.js';
 import type { Verifier, VerifyOptions } from '../verify/verifier.js';
 import type { Closer } from './closer.js';
 import type { AppDefinition } from './define-app.js';
+import type { Dropped, Operator, ProjectionOrReaction } from './operator.js';
 
 const expected = {
   import: optionsOf({ unchecked: aBoolean.optional(), signal: aSignal }),
@@ -65,7 +63,7 @@ export class App<Commands = Record<string, unknown>> {
     activities: Activities,
     private readonly closer: Closer,
     private readonly dispatcher: Dispatcher,
-    private readonly states: StreamStates,
+    private readonly loader: Loader,
     private readonly queries: Queries,
     private readonly importer: Importer,
     private readonly exporter: Exporter,
@@ -73,9 +71,7 @@ export class App<Commands = Record<string, unknown>> {
     private readonly builds: Builds,
     private readonly verifier: Verifier,
     private readonly advisor: Advisor,
-    private readonly controls: Controls,
-    private readonly parkedRows: ParkedRows,
-    private readonly dropper: Dropper,
+    private readonly operator: Operator,
     private readonly statusReader: StatusReader,
   ) {
     // So that logging the app shows no part, and with it no password.
@@ -97,17 +93,12 @@ export class App<Commands = Record<string, unknown>> {
   query<Row, Indexes, Totals, Computed>(
     projection: Projection<Row, Indexes, Totals, Computed> | string,
   ): TableQueries<Row, Indexes, Totals, Computed> {
-    return this.queries.of(this.#own(projection)) as unknown as TableQueries<Row, Indexes, Totals, Computed>;
+    return this.queries.of(projection);
   }
 
   /** An aggregate's state now. Without events, that is `null` at revision -1. */
-  async load<State>(
-    aggregate: Aggregate<State>,
-    id: string | number,
-  ): Promise<{ state: Frozen<State> | null; revision: number }> {
-    const own = findNamed('The app', 'aggregate', this.definition.aggregates, aggregate);
-    const { state, userRevision } = await this.states.load(own, streamOf(own, id));
-    return { state: state as Frozen<State> | null, revision: userRevision };
+  load<State>(aggregate: Aggregate<State>, id: string | number): Promise<Loaded<State>> {
+    return this.loader.load(aggregate, id);
   }
 
   /** A stream's events, as handlers see them. */
@@ -161,23 +152,23 @@ export class App<Commands = Record<string, unknown>> {
     return this.#run('advise', options, (signal) => this.advisor.advise(this.#own(projection), options, signal));
   }
 
-  /** Stops the projection's workers in every process, until `resume`. Inline writes go on. */
-  async pause(projection: Projection | string): Promise<void> {
-    await this.controls.pause(this.#own(projection));
+  /** Stops a projection's or a reaction's workers in every process, until `resume`. Inline writes go on. */
+  async pause(name: ProjectionOrReaction): Promise<void> {
+    await this.operator.pause(name);
   }
 
   /** Ends a pause, and has a halted projection try again. */
-  async resume(projection: Projection | string): Promise<void> {
-    await this.controls.resume(this.#own(projection));
+  async resume(name: ProjectionOrReaction): Promise<void> {
+    await this.operator.resume(name);
   }
 
-  parked(projection: Projection | string): ParkedEvents {
-    return this.parkedRows.of(this.#own(projection));
+  parked(name: ProjectionOrReaction): ParkedEvents {
+    return this.operator.parked(name);
   }
 
-  /** Removes the tables of a projection that the config no longer has, or those of its own that nothing uses. */
-  drop(projection: string, options: { readonly signal?: AbortSignal } = {}): Promise<{ generations: number[] }> {
-    return this.#run('drop', options, (signal) => this.dropper.drop(projection, signal));
+  /** Removes a projection or reaction that the config no longer has or, of one that it has, the parts that nothing uses. */
+  drop(name: string, options: { readonly signal?: AbortSignal } = {}): Promise<Dropped> {
+    return this.#run('drop', options, (signal) => this.operator.drop(name, signal));
   }
 
   status(): Promise<Status> {

@@ -5,6 +5,7 @@ import type { Dispatcher } from '../commands/dispatcher.js';
 import type { UniqueRules } from '../commands/unique-rules.js';
 import { aborted, IndexTableError, messageOf } from '../errors.js';
 import type { EventLog } from '../log/event-log.js';
+import type { ReactionWorkers } from '../reactions/reaction-workers.js';
 import type { Store } from '../store/store.js';
 import { listOf } from '../values/plain-data.js';
 
@@ -24,6 +25,7 @@ export class Closer {
     private readonly supervisor: Supervisor,
     private readonly dispatcher: Dispatcher,
     private readonly rules: UniqueRules,
+    private readonly reactions: ReactionWorkers,
   ) {}
 
   get signal(): AbortSignal {
@@ -59,7 +61,8 @@ export class Closer {
       );
 
     await Promise.all([
-      this.dispatcher.finish(STEP_MS, reason),
+      // In this order, as a handler that is under way may send more commands.
+      this.reactions.finish(STEP_MS, reason).then(() => this.dispatcher.finish(STEP_MS, reason)),
       step('ending long work', Promise.allSettled(this.longWork)),
     ]);
     await step('stopping the workers', Promise.all([this.supervisor.stop(), this.rules.stop()]));

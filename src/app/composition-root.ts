@@ -3,6 +3,7 @@ import { container, inject, injectable, Lifecycle, type DependencyContainer, typ
 import type { Activities } from '../activity.js';
 import { Advisor } from '../advise/advisor.js';
 import type { Rechecks } from '../async/recheck.js';
+import type { TestClock } from '../async/test-clock.js';
 import { Turns } from '../async/turns.js';
 import { Clock } from '../cluster/clock.js';
 import type { Identity } from '../cluster/member.js';
@@ -13,6 +14,7 @@ import { Claims } from '../commands/claims.js';
 import type { Aggregate } from '../commands/define-aggregate.js';
 import { Dispatcher } from '../commands/dispatcher.js';
 import { Executor } from '../commands/executor.js';
+import { Loader } from '../commands/loader.js';
 import { Snapshots } from '../commands/snapshots.js';
 import { StreamStates } from '../commands/stream-states.js';
 import { UniqueRules } from '../commands/unique-rules.js';
@@ -23,11 +25,18 @@ import type { EventLog } from '../log/event-log.js';
 import type { Projection } from '../projections/define-projection.js';
 import { Queries } from '../queries/queries.js';
 import { Watcher } from '../queries/watcher.js';
+import type { Reaction } from '../reactions/define-reaction.js';
+import { Ledgers } from '../reactions/ledgers.js';
+import { ParkedStreams } from '../reactions/parked-streams.js';
+import { ReactionControls } from '../reactions/reaction-controls.js';
+import { ReactionWorkers } from '../reactions/reaction-workers.js';
+import { Sender } from '../reactions/sender.js';
 import { Annexes } from '../rebuild/annexes.js';
 import { Builds } from '../rebuild/builds.js';
 import { BulkLoader } from '../rebuild/bulk-loader.js';
 import { Rebuilder } from '../rebuild/rebuilder.js';
 import { SwitchOver } from '../rebuild/switch-over.js';
+import { ReactionStatuses } from '../status/reaction-statuses.js';
 import { StatusReader } from '../status/status-reader.js';
 import type { Store } from '../store/store.js';
 import { Catalog } from '../tables/catalog.js';
@@ -41,6 +50,7 @@ import { Refits } from '../tables/refits.js';
 import { Retention } from '../tables/retention.js';
 import { Exporter } from '../transfer/exporter.js';
 import { Importer } from '../transfer/importer.js';
+import { ReactionExport } from '../transfer/reaction-export.js';
 import { DerivedCheck } from '../verify/derived-check.js';
 import { HandlerChecks } from '../verify/handler-checks.js';
 import { PeriodicRepair, type RepairOptions } from '../verify/periodic-repair.js';
@@ -50,6 +60,7 @@ import { Verifier } from '../verify/verifier.js';
 import { App } from './app.js';
 import { Closer } from './closer.js';
 import type { AppDefinition } from './define-app.js';
+import { Operator } from './operator.js';
 import { Starter } from './starter.js';
 
 /** What differs from one app to the next. All else is made from these. */
@@ -57,7 +68,9 @@ export interface Inputs {
   readonly definition: AppDefinition;
   readonly aggregates: readonly Aggregate[];
   readonly projections: readonly Projection[];
+  readonly reactions: readonly Reaction[];
   readonly services: unknown;
+  readonly testClock: TestClock | undefined;
   readonly identity: Identity;
   readonly repair: RepairOptions;
   readonly rechecks: Rechecks;
@@ -111,7 +124,8 @@ wire(StreamStates, 'log', Snapshots);
 wire(Claims, 'log', StreamStates);
 wire(UniqueRules, 'aggregates', 'log', StreamStates, Claims, 'rechecks', 'activities');
 wire(Executor, 'log', StreamStates, Claims, UniqueRules);
-wire(Dispatcher, 'aggregates', 'services', 'log', Turns, Executor, 'activities');
+wire(Dispatcher, 'aggregates', 'services', 'log', Turns, Executor, 'activities', 'testClock');
+wire(Loader, 'aggregates', StreamStates);
 
 wire(Watcher, Catalog, Checkpoints, 'closing');
 wire(Queries, 'definition', 'log', Catalog, Checkpoints, Watcher);
@@ -129,16 +143,31 @@ wire(Verifier, 'log', Membership, 'activities', Catalog, RowCheck, DerivedCheck,
 wire(PeriodicRepair, 'repair', Clock, 'activities', Catalog, ProjectionWorkers, Verifier);
 wire(HandlerChecks, 'rechecks', 'log', Catalog, ProjectionWorkers, RowCheck, DerivedCheck);
 
-wire(Advisor, 'log', Catalog);
-wire(Importer, 'definition', 'log', Turns, UniqueRules, ParkedRows);
-wire(Exporter, 'definition', 'store', 'log');
-wire(StatusReader, 'projections', 'store', 'log', Membership, Catalog, Troubles, 'activities', UniqueRules);
-
-wire(Starter, 'definition', 'store', 'log', Membership, Supervisor, Catalog, Controls, InlineProjections, UniqueRules);
-wire(Closer, 'closer', 'store', 'log', Membership, Supervisor, Dispatcher, UniqueRules);
+wire(Ledgers, 'log');
+wire(Sender, 'log', Dispatcher);
 // prettier-ignore
-wire(App, 'definition', 'activities', Closer, Dispatcher, StreamStates, Queries, Importer, Exporter, Rebuilder, Builds,
-  Verifier, Advisor, Controls, ParkedRows, Dropper, StatusReader);
+wire(ReactionWorkers, 'reactions', 'services', 'store', 'log', Clock, 'testClock', 'closing', 'activities', Troubles,
+  Checkpoints, Workers, Sender, Loader, Queries);
+wire(ReactionControls, 'aggregates', 'store', 'log', Membership, Checkpoints, Leases, Ledgers);
+wire(ParkedStreams, 'log', Ledgers);
+
+wire(Advisor, 'log', Catalog);
+wire(Importer, 'definition', 'log', Turns, UniqueRules, ParkedRows, Ledgers);
+wire(ReactionExport, 'reactions', 'log', Membership, ReactionWorkers);
+wire(Exporter, 'definition', 'store', 'log', ReactionExport);
+wire(ReactionStatuses, 'reactions', 'store', 'log', Ledgers, ReactionWorkers);
+// prettier-ignore
+wire(StatusReader, 'projections', 'store', 'log', Membership, Catalog, Troubles, 'activities', UniqueRules,
+  ReactionStatuses);
+
+// prettier-ignore
+wire(Starter, 'definition', 'store', 'log', Membership, Supervisor, Catalog, Controls, InlineProjections, UniqueRules,
+  ReactionControls);
+wire(Operator, 'definition', Controls, ParkedRows, Dropper, ReactionControls, ParkedStreams);
+wire(Closer, 'closer', 'store', 'log', Membership, Supervisor, Dispatcher, UniqueRules, ReactionWorkers);
+// prettier-ignore
+wire(App, 'definition', 'activities', Closer, Dispatcher, Loader, Queries, Importer, Exporter, Rebuilder, Builds,
+  Verifier, Advisor, Operator, StatusReader);
 
 /** The background work of each role. A standby may be a script, which would be gone before a long check ends. */
 const DUTIES: Record<Identity['role'], Constructor<Duty>[]> = {
@@ -153,12 +182,13 @@ export async function compose(inputs: Inputs): Promise<App> {
   for (const [name, input] of Object.entries(inputs)) scope.register(name, { useFactory: () => input as unknown });
   const app = scope.resolve<App>(App);
   const { role } = inputs.identity;
-  const duties = DUTIES[inputs.projections.length > 0 ? role : 'none'].map((duty) =>
-    scope.resolve(duty as InjectionToken<Duty>),
-  );
+  const duties = [
+    ...DUTIES[inputs.projections.length > 0 ? role : 'none'],
+    ...(role === 'worker' ? [ReactionWorkers] : []),
+  ].map((duty) => scope.resolve(duty as InjectionToken<Duty>));
   await scope
     .resolve(Starter)
-    .start(role, duties)
+    .start(inputs.identity, duties)
     .catch(async (error: unknown) => {
       await app.close().catch(() => undefined);
       throw error;

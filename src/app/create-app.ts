@@ -2,6 +2,8 @@ import { randomUUID } from 'node:crypto';
 import { setMaxListeners } from 'node:events';
 import { Activities } from '../activity.js';
 import { Rechecks } from '../async/recheck.js';
+import type { TestClock } from '../async/test-clock.js';
+import { abilitiesFor } from '../reactions/reaction-controls.js';
 import type { App } from './app.js';
 import { checkAppOptions, type AppOptions } from './app-options.js';
 import { compose } from './composition-root.js';
@@ -21,12 +23,21 @@ export function createApp<Commands, Services>(
   config: AppDefinition<Commands, Services>,
   ...[options = {}]: NoInfer<OptionsArgument<Services>>
 ): Promise<App<Commands>> {
-  return createAppOn({ openStore, openLog }, config, options);
+  return createAppOn({}, config, options);
 }
 
-/** @internal The same on other adapters, such as a store that a test can make fail. */
+/** What the CLI and tests set, and users do not. */
+export interface Internals {
+  readonly openStore?: typeof openStore;
+  readonly openLog?: typeof openLog;
+  readonly testClock?: TestClock;
+  /** Set for a single command of the CLI, which neither starts a reaction nor runs one. */
+  readonly isOneShot?: boolean;
+}
+
+/** @internal */
 export async function createAppOn<Commands>(
-  adapters: { readonly openStore: typeof openStore; readonly openLog: typeof openLog },
+  { testClock, isOneShot, ...adapters }: Internals,
   config: AppDefinition<Commands>,
   options: AppOptions,
 ): Promise<App<Commands>> {
@@ -39,17 +50,23 @@ export async function createAppOn<Commands>(
     return { name, fingerprint, needs, code: digest() };
   });
   const role = workers === true ? 'worker' : workers || 'none';
-  const identity = { id: randomUUID(), role, projections: runs } as const;
+  const reactions = (isOneShot ? [] : definition.reactions).map((reaction) => {
+    return { name: reaction.name, abilities: abilitiesFor(reaction, definition.aggregates) };
+  });
+  const identity = { id: randomUUID(), role, projections: runs, reactions } as const;
 
-  const store = await adapters.openStore(options.store, { processId: identity.id, create: options.create });
-  const log = await adapters.openLog(options.log, store).catch(async (error: unknown) => {
+  const store = await (adapters.openStore ?? openStore)(options.store, {
+    processId: identity.id,
+    create: options.create,
+  });
+  const log = await (adapters.openLog ?? openLog)(options.log, store).catch(async (error: unknown) => {
     await store.close();
     throw error;
   });
   const closer = new AbortController();
   setMaxListeners(0, closer.signal);
   const app = await compose({
-    ...{ ...definition, definition, services, identity, store, log, closer, closing: closer.signal },
+    ...{ ...definition, definition, services, identity, store, log, closer, closing: closer.signal, testClock },
     repair: { every, replay },
     rechecks: new Rechecks(repair ? Math.min(RECHECK_AFTER_MS, every) : Infinity),
     tuning: { batchEvents, cacheBytes, rebuildBytes },

@@ -7,6 +7,8 @@ import type { UniqueRules } from '../commands/unique-rules.js';
 import { IndexTableError } from '../errors.js';
 import type { EventLog } from '../log/event-log.js';
 import { START } from '../log/position.js';
+import { abilitiesOf } from '../reactions/control-items.js';
+import type { ReactionControls } from '../reactions/reaction-controls.js';
 import { BUILDING } from '../rebuild/rebuilder.js';
 import type { Store } from '../store/store.js';
 import type { Catalog } from '../tables/catalog.js';
@@ -28,11 +30,13 @@ export class Starter {
     private readonly controls: Controls,
     private readonly inline: InlineProjections,
     private readonly rules: UniqueRules,
+    private readonly reactionControls: ReactionControls,
   ) {}
 
-  async start(role: Identity['role'], duties: readonly Duty[]): Promise<void> {
+  async start(identity: Identity, duties: readonly Duty[]): Promise<void> {
     const { log, membership, supervisor } = this;
-    const { aggregates, projections } = this.definition;
+    const [{ aggregates, projections }, { role }] = [this.definition, identity];
+    const reactions = this.definition.reactions.filter(({ name }) => abilitiesOf(identity, name));
     const inline = projections.find((projection) => projection.inline);
     if (inline && !log.writeInline) {
       const reason = 'no transaction spans EventStoreDB and the store. Use "waitFor", or the built-in log';
@@ -44,7 +48,8 @@ export class Starter {
 
     const projects = role !== 'none' && projections.length > 0;
     if (inline) log.writeInline?.(this.inline);
-    if (projects || inline) await membership.join();
+    const reacts = role === 'worker' && reactions.length > 0;
+    if (projects || reacts || inline) await membership.join();
     if (role === 'worker') await this.rules.start();
     if (projects) await allFinished(projections.map((projection) => this.controls.clearFailures(projection)));
     const head = projects ? await log.head().catch(() => undefined) : undefined;
@@ -52,5 +57,7 @@ export class Starter {
     if (projects) await membership.refresh();
     // On an empty log the first build is instant. Waiting for it lets inline projections see the first command.
     if (head?.position === START) await supervisor.untilDone(BUILDING);
+    await allFinished(reactions.map((reaction) => this.reactionControls.start(reaction)));
+    if (reacts) await membership.refresh();
   }
 }

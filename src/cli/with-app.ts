@@ -1,6 +1,6 @@
 import type { App } from '../app/app.js';
 import type { AppOptions } from '../app/app-options.js';
-import { createApp } from '../app/create-app.js';
+import { createAppOn } from '../app/create-app.js';
 import { messageOf } from '../errors.js';
 import { namesOf } from '../schemas/check-options.js';
 import { loadConfig, type Config } from './load-config.js';
@@ -10,6 +10,8 @@ import type { Terminal } from './output/terminal.js';
 export interface Opening extends Pick<AppOptions, 'workers' | 'create'> {
   /** In place of the file's, where the command has already loaded it. */
   readonly config?: Config;
+  /** Only a command that keeps running starts reactions. */
+  readonly isServer?: boolean;
 }
 
 /** Opens the app for the length of one command. By default it creates no store and runs no workers. */
@@ -17,12 +19,17 @@ export async function withApp<Result>(
   terminal: Terminal,
   options: CommonOptions,
   work: (app: App, signal: AbortSignal) => Promise<Result>,
-  { config, workers = false, create = false }: Opening = {},
+  { config, workers = false, create = false, isServer = false }: Opening = {},
 ): Promise<Result> {
   const { definition, services } = config ?? (await loadConfig(options.config));
   // A variable that is set to nothing counts as not set.
   const places = { store: options.store || undefined, log: options.log || undefined };
-  const app = (await createApp(definition, { ...places, services, workers, create })) as App;
+  const app = (await createAppOn({ isOneShot: !isServer }, definition, {
+    ...places,
+    services,
+    workers,
+    create,
+  })) as App;
   try {
     return await work(app, terminal.io.interruption());
   } finally {

@@ -34,13 +34,15 @@ export type Member = {
   readonly role: 'worker' | 'standby' | 'none';
   /** Its definitions, each with the digest of its code. */
   readonly projections: readonly Definition[];
+  /** Each with the events that it has a handler for, and the commands that its timers can send. */
+  readonly reactions?: readonly { readonly name: string; readonly abilities: readonly string[] }[];
   /** The groups of partitions that it wants every worker to let go of. */
   readonly holds: readonly string[];
   readonly builds: readonly BuildProgress[];
   readonly troubles: readonly string[];
 };
 
-export type Identity = Pick<Member, 'id' | 'role' | 'projections'>;
+export type Identity = Pick<Member, 'id' | 'role' | 'projections' | 'reactions'>;
 
 /** One scan of the control table. It may be stale at once: it only decides who tries, and guards decide who succeeds. */
 export interface View {

@@ -23,6 +23,10 @@ export interface Request {
   readonly metadata?: string;
   readonly eventId?: (index: number) => string;
   readonly limit: { readonly signal: AbortSignal };
+  /** Of the chain of reactions that sent it. */
+  readonly depth?: number;
+  /** Only under a test's clock. */
+  readonly recordedAt?: number;
 }
 
 export interface Decision {
@@ -52,9 +56,9 @@ class Context implements DecideContext {
 }
 
 /** Runs a command on a state, and checks that each event it gives could be read and folded once stored. No I/O. */
-export async function decide(request: Request, loaded: StreamState, now = new Date()): Promise<Decision> {
-  const { aggregate, command, stream, eventId } = request;
-  const recordedAt = now.getTime();
+export async function decide(request: Request, loaded: StreamState): Promise<Decision> {
+  const { aggregate, command, stream, eventId, depth, recordedAt = Date.now() } = request;
+  const now = new Date(recordedAt);
   const metadata = request.metadata ? freezeJson(JSON.parse(request.metadata) as Metadata) : NO_METADATA;
   // After a conflict it runs again, and must not meet what it did to the input the first time.
   const input = thaw(request.input);
@@ -90,7 +94,16 @@ export async function decide(request: Request, loaded: StreamState, now = new Da
       data,
       metadata,
     };
-    events.push({ id, type, version, data: json, metadata: request.metadata, claimedBy });
+    events.push({
+      id,
+      type,
+      version,
+      data: json,
+      metadata: request.metadata,
+      claimedBy,
+      depth,
+      recordedAt: request.recordedAt,
+    });
     drafts.push(draft);
     if ((total += bytes + stream.length + 100) > limits.commandBytes) {
       throw new IndexTableError('too-large', `A command's events may have at most ${limits.commandBytes} bytes in all`);

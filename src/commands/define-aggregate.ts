@@ -96,6 +96,13 @@ export interface Aggregate<State = unknown, Commands = unknown, Services = unkno
   readonly '~types'?: { readonly state: State; readonly commands: Commands; readonly services: Services };
 }
 
+/** One type parameter of every definition in a union, intersected. */
+export type Merged<Definitions, Part extends 'commands' | 'services'> = (
+  Definitions extends { readonly '~types'?: Record<Part, infer Each> } ? (part: Each) => void : never
+) extends (part: infer All) => void
+  ? All
+  : never;
+
 export interface AggregateBuilder<Events extends EventSchemas, State, Commands, Services> extends Aggregate<
   State,
   Commands,

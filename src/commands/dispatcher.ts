@@ -1,5 +1,6 @@
 import pTimeout from 'p-timeout';
 import type { Activities } from '../activity.js';
+import type { TestClock } from '../async/test-clock.js';
 import type { Turns } from '../async/turns.js';
 import { IndexTableError } from '../errors.js';
 import { toJson } from '../events/to-json.js';
@@ -10,7 +11,7 @@ import { traceCommand } from '../tracing.js';
 import type { Aggregate, Command } from './define-aggregate.js';
 import { checkDispatchOptions, metadataOf, type Dispatched, type DispatchOptions } from './dispatch-options.js';
 import type { Executor } from './executor.js';
-import { IdempotencyKey } from './idempotency.js';
+import { IdempotencyKey, type Send } from './idempotency.js';
 import { parseInput } from './parse-input.js';
 import { TimeLimit } from './time-limit.js';
 
@@ -35,21 +36,31 @@ export class Dispatcher {
     private readonly turns: Turns,
     private readonly executor: Executor,
     private readonly activities: Activities,
+    private readonly testClock: TestClock | undefined,
   ) {
     for (const aggregate of aggregates) {
       for (const command of aggregate.commands) this.routes.set(command.name, { aggregate, command });
     }
   }
 
-  async dispatch(name: string, input: unknown, options?: DispatchOptions): Promise<Dispatched> {
-    const route = this.routes.get(name);
-    if (!route) throw unknownName('dispatch', 'command', name, this.routes.keys());
+  has(name: string): boolean {
+    return this.routes.has(name);
+  }
+
+  /** Throws what `dispatch` would for this input. */
+  async checkInput(name: string, input: unknown): Promise<void> {
+    const { aggregate, command } = this.routeOf(name);
+    await parseInput(aggregate, command, input);
+  }
+
+  async dispatch(name: string, input: unknown, options?: DispatchOptions, send?: Send): Promise<Dispatched> {
+    const route = this.routeOf(name);
     const startedAt = performance.now();
     let limit: TimeLimit | undefined;
     try {
       if (options !== undefined) checkDispatchOptions(options);
       const own = (limit = new TimeLimit(name, options?.timeout, options?.signal));
-      const running = traceCommand(name, (cause) => own.race(() => this.run(route, input, own, options, cause)));
+      const running = traceCommand(name, (cause) => own.race(() => this.run(route, input, own, options, send, cause)));
       this.pending.set(limit, running);
       const result = await running;
       this.activities.report({ type: 'command', name, outcome: 'ok', ms: performance.now() - startedAt });
@@ -69,11 +80,18 @@ export class Dispatcher {
     for (const limit of this.pending.keys()) limit.end(reason);
   }
 
+  private routeOf(name: string): Route {
+    const route = this.routes.get(name);
+    if (!route) throw unknownName('dispatch', 'command', name, this.routes.keys());
+    return route;
+  }
+
   private async run(
     { aggregate, command }: Route,
     given: unknown,
     limit: TimeLimit,
     options?: DispatchOptions,
+    send?: Send,
     cause?: Metadata,
   ): Promise<Dispatched> {
     const own = options && metadataOf(options);
@@ -81,7 +99,9 @@ export class Dispatcher {
     const metadata = fields && toJson('The metadata', fields);
     const { input, stream } = await parseInput(aggregate, command, given);
     const idempotencyKey = options?.idempotencyKey;
-    const key = idempotencyKey ? new IdempotencyKey(this.log, idempotencyKey, command.name, given) : undefined;
+    const key = idempotencyKey
+      ? IdempotencyKey.of(this.log, idempotencyKey, command.name, given)
+      : send && IdempotencyKey.ofSend(this.log, send);
     const execution = {
       aggregate,
       command,
@@ -93,6 +113,8 @@ export class Dispatcher {
       services: this.services,
       expectedRevision: options?.expectedRevision,
       eventId: key?.eventId.bind(key),
+      depth: send?.depth,
+      recordedAt: this.testClock?.now(),
     };
     limit.stream = stream;
     this.admit(stream);

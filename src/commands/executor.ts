@@ -5,6 +5,8 @@ import type { Claims } from './claims.js';
 import { decide, type Request } from './decide.js';
 import type { Dispatched } from './dispatch-options.js';
 import type { IdempotencyKey } from './idempotency.js';
+import { unpackInput } from './packed-input.js';
+import { parseInput } from './parse-input.js';
 import type { StreamState } from './stream-state.js';
 import type { StreamStates } from './stream-states.js';
 import type { TimeLimit } from './time-limit.js';
@@ -21,8 +23,7 @@ export interface Execution extends Request {
 }
 
 /** What a state leads to, before anything is written. */
-type Plan =
-  { readonly appends: StreamAppend[]; readonly result?: Dispatched } | { readonly refusal: unknown } | 'stale';
+type Plan = { readonly appends: StreamAppend[]; readonly result?: Dispatched; readonly refusal?: unknown } | 'stale';
 
 /** Load, decide, append with the expected revision, and start over after a conflict. */
 export class Executor {
@@ -39,8 +40,11 @@ export class Executor {
     const again = async (): Promise<Dispatched> => {
       execution.limit.check();
       // An `id` function may give another stream each time, and the key's first use decides.
-      const stream = execution.key?.stream ?? execution.stream;
-      return (await this.attempt({ ...execution, stream }, false)) ?? Promise.reject(CONFLICT);
+      const { stream = execution.stream, input: packed } = execution.key?.firstUse ?? {};
+      const { input } = packed
+        ? await parseInput(execution.aggregate, execution.command, unpackInput(packed))
+        : execution;
+      return (await this.attempt({ ...execution, stream, input }, false)) ?? Promise.reject(CONFLICT);
     };
     const minTimeout = this.log.isFair ? 0 : BACKOFF.minTimeout;
     return pRetry(again, { ...BACKOFF, minTimeout, shouldRetry: ({ error }) => error === CONFLICT });
@@ -50,25 +54,26 @@ export class Executor {
   private async attempt(execution: Execution, allowStale: boolean): Promise<Dispatched | undefined> {
     const { aggregate, stream, key } = execution;
     const loaded = await this.states.load(aggregate, stream, { allowStale });
+    const known = key?.firstUse;
     const first = key && (await key.firstResult());
-    if (first || (key?.stream ?? stream) !== stream) return first;
+    const use = key?.firstUse;
+    if (first || (use && !known && (use.stream !== stream || use.input))) return first;
 
     const plan = await this.plan(execution, loaded).catch((refusal: unknown): Plan => {
       if (hasCode(refusal, 'unavailable', 'closed')) throw refusal;
-      return { refusal };
+      return { refusal, appends: key?.recordRefusal(stream, loaded.revision + 1, refusal) ?? [] };
     });
     if (plan === 'stale') return undefined;
     if ('refusal' in plan || plan.result) {
       // No append will fail if the cached state was stale, so that is checked here.
       if (allowStale && (await this.states.load(aggregate, stream)).eventId !== loaded.eventId) return undefined;
-      if ('refusal' in plan) throw plan.refusal;
-      if (plan.appends.length === 0) return plan.result;
+      if (plan.appends.length === 0) return outcomeOf(plan);
     }
 
     execution.limit.appending();
     const appended = await this.log.append(plan.appends);
     if (appended === 'conflict') return void execution.limit.conflicted();
-    if (plan.result) return plan.result;
+    if ('refusal' in plan || plan.result) return outcomeOf(plan);
     // The command has taken effect, whatever becomes of the cache.
     if (appended.events) await this.states.advance(aggregate, stream, loaded, appended.events).catch(() => undefined);
     return { position: appended.position, stream, revision: appended.revision };
@@ -80,7 +85,7 @@ export class Executor {
     const { events, next } = await decide(execution, loaded);
     const result =
       events.length === 0 ? { position: loaded.userPosition, stream, revision: loaded.userRevision } : undefined;
-    const appends = key?.record(stream, loaded.revision + 1, result) ?? [];
+    const appends = key?.record(stream, loaded.revision + 1, result && { result }) ?? [];
     if (result) return { appends, result };
     const gained = keysGained(aggregate, loaded.state, next.state);
     if (gained.length > 0) {
@@ -95,6 +100,11 @@ export class Executor {
     appends.push({ stream, expected: loaded.revision, events });
     return { appends };
   }
+}
+
+function outcomeOf({ result, refusal }: Exclude<Plan, 'stale'>): Dispatched {
+  if (!result) throw refusal;
+  return result;
 }
 
 function checkRevision(

@@ -1,114 +1,120 @@
 import { v5 as uuidOfName } from 'uuid';
-import { IndexTableError } from '../errors.js';
+import { hasCode, IndexTableError, type ErrorCode, type ErrorDetails } from '../errors.js';
+import { isInternal } from '../events/names.js';
 import { digest } from '../keys/key-codec.js';
-import { INTERNAL, NO_STREAM, type EventLog, type LogEvent, type StreamAppend } from '../log/event-log.js';
-import type { Position } from '../log/position.js';
+import { INTERNAL, type EventLog, type StreamAppend } from '../log/event-log.js';
 import { isRecord } from '../values/plain-data.js';
 import type { Dispatched } from './dispatch-options.js';
 import { internalAppend } from './internal-event.js';
 
-const USES = `${INTERNAL}key-`;
+export const KEY_USES = `${INTERNAL}key-`;
 const NAMESPACE = '6f1d6c0e-5b53-4a57-9a0c-0d6e1f3b7c42';
 
+export type Refusal = { readonly code: ErrorCode; readonly message: string; readonly details: ErrorDetails };
+
+/** What became of a command that appended nothing. */
+export interface Eventless {
+  readonly result?: Dispatched;
+  readonly refusal?: Refusal;
+}
+
 /** Written before the command's events, so that they are at `revision` or later, if anywhere. */
-interface KeyUse {
+export interface KeyUse extends Eventless {
   readonly request: string;
   readonly stream: string;
   readonly revision: number;
-  /** Only for a command that appended nothing. */
-  readonly result?: Dispatched;
+  readonly cause?: string;
+  readonly input?: string;
 }
 
-/** A used key as it moves to another log. */
-export interface PortableKey {
+/** A command that a reaction sends. Its first outcome stands, whatever input a later try has. */
+export interface Send {
   readonly hash: string;
-  /** The hash of the command and its input. */
-  readonly request: string;
-  /** Only for a command that appended nothing: where its result said the stream was. */
-  readonly stream?: string;
-  readonly revision?: number;
+  /** The id of the event that the reaction was handling. */
+  readonly cause: string;
+  readonly depth: number;
+  /** The failures that count as its outcome. */
+  readonly refusals: readonly ErrorCode[];
+  /** As text, where a crash can come between the key's use and the events. The next try then finishes this one. */
+  readonly input?: string;
 }
 
 /** One command's idempotency key. Its events get ids made from the key, by which a later try finds them. */
 export class IdempotencyKey {
-  private readonly hash: string;
-  private readonly request: string;
-  /** The stream that the key was first used on, as of `firstResult`. An `id` function may give another each time. */
-  stream: string | undefined;
+  /** As of `firstResult`. Its stream decides, as an `id` function may give another each time. */
+  firstUse: KeyUse | undefined;
 
-  constructor(
+  private constructor(
     private readonly log: EventLog,
-    key: string,
-    command: string,
-    input: unknown,
-  ) {
-    this.hash = digest(key);
-    this.request = digestOf(command, input);
+    private readonly hash: string,
+    private readonly request: string,
+    private readonly send?: Send,
+  ) {}
+
+  static of(log: EventLog, key: string, command: string, input: unknown): IdempotencyKey {
+    return new IdempotencyKey(log, digest(key), digestOf(command, input));
+  }
+
+  static ofSend(log: EventLog, send: Send): IdempotencyKey {
+    return new IdempotencyKey(log, send.hash, send.hash, send);
   }
 
   eventId(index: number): string {
     return eventIdOf(this.hash, index);
   }
 
-  /** The result of an earlier try. Call it after loading the state, so that a try that it misses makes a conflict. */
+  /**
+   * The result of an earlier try; it throws that try's refusal. Call it after loading the state, so that a try that it
+   * misses makes a conflict.
+   */
   async firstResult(): Promise<Dispatched | undefined> {
-    const use = await this.use();
-    if (!use || use.result) return use?.result;
+    const use = (await this.log.lastEvent(KEY_USES + this.hash))?.data as KeyUse | undefined;
+    if (use && use.request !== this.request) {
+      throw new IndexTableError('idempotency-conflict', 'This idempotency key was used for another command or input');
+    }
+    this.firstUse = use;
+    const { result, refusal }: Eventless = !use || use.result || use.refusal ? (use ?? {}) : await this.outcomeOf(use);
+    if (refusal) throw new IndexTableError(refusal.code, refusal.message, { details: refusal.details });
+    return result;
+  }
+
+  /** What must land before the command's events, which start at a revision. */
+  record(stream: string, revision: number, outcome?: Eventless): StreamAppend[] {
+    const { request, send, firstUse } = this;
+    if (!firstUse) {
+      const use: KeyUse = { request, stream, revision, cause: send?.cause, ...(outcome ?? { input: send?.input }) };
+      return [internalAppend(KEY_USES + this.hash, undefined, 'KeyUsed', use)];
+    }
+    // The events of an earlier try may still be on their way. A marker in their place shuts them out, or conflicts.
+    const last = { revision: revision - 1 };
+    return outcome && send ? [internalAppend(stream, last, 'Marker', outcome, { id: this.eventId(0) })] : [];
+  }
+
+  /** Nothing, for a failure that a later try need not repeat. */
+  recordRefusal(stream: string, revision: number, error: unknown): StreamAppend[] {
+    if (!hasCode(error, ...(this.send?.refusals ?? []))) return [];
+    const { code, message, details } = error;
+    return this.record(stream, revision, { refusal: { code, message, details } });
+  }
+
+  private async outcomeOf(use: KeyUse): Promise<Eventless> {
     let result: Dispatched | undefined;
     let found = 0;
     let wanted = this.eventId(found);
     for await (const events of this.log.readStream(use.stream, { from: use.revision })) {
-      for (const { id, position, stream, revision } of events) {
-        if (id !== wanted && result) return result;
+      for (const { id, type, data, position, stream, revision } of events) {
+        if (id !== wanted && result) return { result };
         if (id !== wanted) continue;
+        if (isInternal(type)) return data as Eventless;
         result = { position, stream, revision };
         wanted = this.eventId(++found);
       }
     }
-    return result;
-  }
-
-  /** What must land before the command's events. */
-  record(stream: string, revision: number, result?: Dispatched): StreamAppend[] {
-    const use: KeyUse = { request: this.request, stream, revision, result };
-    return this.stream ? [] : [internalAppend(this.uses, undefined, 'KeyUsed', use)];
-  }
-
-  private get uses(): string {
-    return USES + this.hash;
-  }
-
-  private async use(): Promise<KeyUse | undefined> {
-    const use = (await this.log.lastEvent(this.uses))?.data as KeyUse | undefined;
-    if (use && use.request !== this.request) {
-      throw new IndexTableError('idempotency-conflict', 'This idempotency key was used for another command or input');
-    }
-    this.stream = use?.stream;
-    return use;
+    return { result };
   }
 }
 
-/** The key whose use an event records, if it does. */
-export function portableKeyOf({ stream, data }: LogEvent): PortableKey | undefined {
-  if (!stream.startsWith(USES)) return undefined;
-  const { request, result } = data as KeyUse;
-  const key = { hash: stream.slice(USES.length), request };
-  return result ? { ...key, stream: result.stream, revision: result.revision } : key;
-}
-
-export function firstEventIdOf({ hash }: PortableKey): string {
-  return eventIdOf(hash, 0);
-}
-
-/** Records a key that came with an event of `stream`. A key that this log has already keeps its own use. */
-export async function importKey(log: EventLog, key: PortableKey, stream: string, position?: Position): Promise<void> {
-  const { hash, request, revision = NO_STREAM } = key;
-  const result = key.stream !== undefined && position ? { position, stream: key.stream, revision } : undefined;
-  const use: KeyUse = { request, stream: key.stream ?? stream, revision: 0, result };
-  await log.append([internalAppend(USES + hash, undefined, 'KeyUsed', use)]);
-}
-
-function eventIdOf(hash: string, index: number): string {
+export function eventIdOf(hash: string, index: number): string {
   return uuidOfName(`${hash}/${index}`, NAMESPACE);
 }
 

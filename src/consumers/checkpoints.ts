@@ -33,6 +33,8 @@ export interface Partition {
   readonly group: string;
   /** The key of its checkpoint in the control table. */
   readonly key: string;
+  /** How much longer than usual its owner may need to let go. */
+  readonly lingerMs?: number;
 }
 
 /** How far a partition has come. Every write of its consumer is guarded by `version`, and raises it. */
@@ -59,6 +61,8 @@ export type Checkpoint = {
   readonly code?: string;
   readonly codeSince?: number;
   readonly topics?: RecentTopics;
+  /** The handlers and commands that a reaction's worker last lacked. A process that has them is preferred. */
+  readonly wanted?: readonly string[];
   /** Its generation has been replaced, and takes no more writes. */
   readonly retired: boolean;
   /** When it last moved, by the writer's clock. */

@@ -13,6 +13,8 @@ const POLL_MS = 100;
 export class Leases {
   private readonly turns = new Turns();
   private readonly holds = new Set<string>();
+  /** By partition, the epoch of the lease that some part of this process has yet to release. */
+  private readonly held = new Map<string, number>();
 
   constructor(
     private readonly store: Store,
@@ -28,20 +30,23 @@ export class Leases {
   ): Promise<Checkpoint | undefined> {
     const { membership, checkpoints } = this;
     const alarm = new Alarm(membership.views, signal);
-    const patienceEnds = performance.now() + LEASE_MS;
+    const patienceEnds = performance.now() + LEASE_MS + (partition.lingerMs ?? 0);
     try {
       for (; ; await alarm.sleep(POLL_MS)) {
         signal?.throwIfAborted();
         const current = await checkpoints.read(partition);
         if (!current || current.retired) return undefined;
+        const isPatient = performance.now() < patienceEnds;
+        if (partition.lingerMs && isPatient && this.held.get(partition.key) === current.epoch) continue;
         if (current.owner !== null && current.owner !== membership.id) {
           const isAlive = membership.view.alive.some(({ id }) => id === current.owner);
-          if (isAlive && performance.now() < patienceEnds) continue;
+          if (isAlive && isPatient) continue;
           await this.store.evict(current.owner);
         }
         const guard = guardOf(current, { ...changesTo?.(current), owner: membership.id, epoch: current.epoch + 1 });
         try {
           await checkpoints.commit([guard]);
+          this.held.set(partition.key, guard.value.epoch);
           return guard.value;
         } catch (error) {
           if (!(error instanceof Overtaken)) throw error;
@@ -59,6 +64,7 @@ export class Leases {
       if (current?.epoch === epoch && !current.retired)
         await this.checkpoints.commit([guardOf(current, { owner: null })]);
     }).catch(() => undefined);
+    if (this.held.get(partition.key) === epoch) this.held.delete(partition.key);
   }
 
   /** Stops every writer of a group of partitions for as long as `work` runs. It starts over if it throws `Overtaken`. */

@@ -1,10 +1,10 @@
 import { z } from 'zod';
-import { withoutCredentials } from '../errors.js';
+import { IndexTableError, withoutCredentials } from '../errors.js';
 import { encodeKey } from '../keys/key-codec.js';
 import { under } from '../keys/key-range.js';
 import type { LogEvent } from '../log/event-log.js';
 import { packEvent, unpackEvent } from '../log/pack-event.js';
-import type { Position } from '../log/position.js';
+import { isPosition, type Position } from '../log/position.js';
 import type { Item } from '../store/store.js';
 import type { TableReader } from '../store/table-reader.js';
 import type { Failure } from './failure.js';
@@ -15,7 +15,7 @@ const PARKED_KEYS = under('parked');
 export type Parked = { readonly id: string; readonly event: string; readonly failure: Failure | null };
 
 export const parkedEventSchema = z.object({
-  id: z.string().describe('The row that it was for'),
+  id: z.string().describe('The row that it was for or, in a reaction, its stream'),
   type: z.string(),
   stream: z.string(),
   revision: z.int(),
@@ -24,6 +24,24 @@ export const parkedEventSchema = z.object({
 });
 
 export type ParkedEvent = z.infer<typeof parkedEventSchema>;
+
+/** The events that a projection has set aside by row, or a reaction by stream. */
+export interface ParkedEvents {
+  /** By id, and within an id in the log's order. */
+  list(): AsyncGenerator<ParkedEvent>;
+  /**
+   * Runs an id's parked events again, or every id's. Gives the number of events that are still parked, in all.
+   * A reaction's are handed to its worker, with a fresh set of attempts.
+   */
+  retry(id?: string): Promise<{ parked: number }>;
+  /** Gives up for good on one of an id's parked events, and runs the others. `discarded` is false for a repeat. */
+  discard(id: string, position: Position): Promise<{ parked: number; discarded: boolean }>;
+}
+
+export function checkDiscardPosition(position: unknown): void {
+  if (isPosition(position)) return;
+  throw new IndexTableError('invalid-input', 'Name the event to discard by its position, which the list gives');
+}
 
 /** What to store, in the same commit as the checkpoint that passes the event. */
 export function toParkedItem(id: string, event: LogEvent, failure: Failure | null): Item<Parked> {

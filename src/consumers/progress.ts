@@ -49,7 +49,7 @@ export class Progress<Kind extends Consumer = Consumer> {
   }
 
   get hasWork(): boolean {
-    return this.open.events > 0 || this.isUnfinished;
+    return this.open.events > 0 || this.isUnfinished || !!this.consumer.background?.hasWork;
   }
 
   get isFull(): boolean {
@@ -77,8 +77,9 @@ export class Progress<Kind extends Consumer = Consumer> {
     return this.inTurn(async () => {
       const { open: batch, fullness, checkpoint, consumer, scale } = this;
       [this.staged, this.open] = [{ batch, fullness: batch.events > 0 ? fullness : scale }, new Batch()];
-      const { writes, topics, isUnfinished } = await consumer.stage(checkpoint, scale);
+      const { writes, topics, isUnfinished, changes: own } = await consumer.stage(checkpoint, scale);
       const changes = {
+        ...own,
         ...(batch.last && { position: batch.last.position, id: batch.last.id }),
         ...((batch.last || this.isUnfinished) && { movedAt: Date.now() }),
         ...(isUnfinished !== this.isUnfinished && { unfinishedAfter: isUnfinished ? doneThrough(checkpoint) : null }),

@@ -40,6 +40,7 @@ export class Runner {
   private readonly task: string;
   private progress: Progress | undefined;
   private commit: Promise<void> | undefined;
+  /** Aborted between attempts too, so that nothing is committed from a batch whose predecessor was lost. */
   private broken = new AbortController();
   private hasBacklog = false;
   private hasRecovered = false;
@@ -52,7 +53,7 @@ export class Runner {
     private readonly troubles: Troubles,
     private readonly activities: Activities,
   ) {
-    this.task = `projecting ${job.partition.group}/${job.partition.index}`;
+    this.task = `running ${job.partition.group}/${job.partition.index}`;
   }
 
   async run(): Promise<void> {
@@ -75,6 +76,7 @@ export class Runner {
       }
     } finally {
       waits.unsubscribe();
+      await this.progress?.consumer.background?.untilIdle();
       this.troubles.clear(this.task);
     }
   }
@@ -82,11 +84,12 @@ export class Runner {
   /** False to go again with smaller batches. */
   private async attempt(): Promise<boolean> {
     const { partition, epoch, open, onLastingFailure } = this.job;
-    [this.hasRecovered, this.broken] = [false, new AbortController()];
+    this.hasRecovered = false;
     const checkpoint = await this.checkpoints.read(partition);
     if (checkpoint?.epoch !== epoch || checkpoint.retired) return true;
     this.progress?.restart(checkpoint);
     const progress = (this.progress ??= await open(checkpoint));
+    this.broken = new AbortController();
     try {
       // Also after an event has failed, so that the checkpoint stands just before it.
       await this.takeAll(progress).finally(() => this.commitAll());
@@ -99,12 +102,16 @@ export class Runner {
         : error;
       if (!onLastingFailure) throw failure;
       await onLastingFailure(progress.checkpoint, failure);
+    } finally {
+      this.broken.abort();
     }
     return true;
   }
 
   private async takeAll(progress: Progress): Promise<void> {
     const signal = AbortSignal.any([this.job.signal, this.broken.signal]);
+    const { background } = progress.consumer;
+    await background?.start(progress.checkpoint, signal, () => this.planCommit());
     this.planCommit();
     for await (const { events, end } of this.job.source(progress.checkpoint, signal)) {
       for (let next = 0; next < events.length && !signal.aborted;) {
@@ -115,6 +122,7 @@ export class Runner {
         if (progress.isFull) await this.commit;
         // New events could add to the work faster than it is done, and no wait would ever pass.
         while (progress.isUnfinished && this.commit) await this.commit;
+        if (background) await background.untilRoom();
       }
       if (events.length === 0) this.onHealthy();
       if (signal.aborted) break;
@@ -122,14 +130,17 @@ export class Runner {
   }
 
   private planCommit(): void {
-    if (this.commit || !this.progress?.hasWork) return;
+    if (this.commit || !this.progress?.hasWork || this.broken.signal.aborted) return;
     const { isFull, isUnfinished, consumer, checkpoint } = this.progress;
     const isWanted = consumer.hasWrites || this.awaitedPosition > checkpoint.position;
-    this.nextCommit.within(isFull || isUnfinished ? 0 : this.hasBacklog ? GATHER_MS : isWanted ? 0 : GIVE_WAY_MS);
+    const delayMs = consumer.background?.commitDelayMs ?? (this.hasBacklog ? GATHER_MS : isWanted ? 0 : GIVE_WAY_MS);
+    this.nextCommit.within(isFull || isUnfinished ? 0 : delayMs);
   }
 
   private startCommit(): void {
-    if (this.commit || !this.progress?.hasWork || this.job.signal.aborted || this.broken.signal.aborted) return;
+    if (this.commit || !this.progress?.hasWork || this.broken.signal.aborted) return;
+    // A batch can be folded again by the next worker, but what was done in the background must not be done twice.
+    if (this.job.signal.aborted && !this.progress.consumer.background) return;
     this.commit = this.write(this.progress)
       .catch((error: unknown) => this.broken.abort(error))
       .then(() => {
@@ -139,6 +150,7 @@ export class Runner {
   }
 
   private async commitAll(): Promise<void> {
+    if (this.job.signal.aborted) await this.progress?.consumer.background?.untilIdle();
     for (this.nextCommit.now(); this.commit; this.nextCommit.now()) await this.commit;
     this.broken.signal.throwIfAborted();
   }

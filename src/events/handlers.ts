@@ -31,17 +31,29 @@ export function handlersOf<Context>(
   on: object,
   events: EventSchemas,
 ): ReadonlyMap<string, Handling<Context>> {
+  const handlers = [...sourcesOf<Unchecked<Context>>(owner, on, events)].map(([name, declared]) => {
+    const handle = checked(kind, quickToSpread(declared.source), String(declared.source));
+    return [name, { ...declared, handle }] as const;
+  });
+  return new Map(handlers);
+}
+
+/** Checks an `on` option, and gives its functions as they are, by the types' names in the log. */
+export function sourcesOf<Source>(
+  owner: string,
+  on: object,
+  events: EventSchemas,
+): ReadonlyMap<string, DeclaredType & { readonly source: Source }> {
   checkEvents(owner, events);
   const types = Object.keys(on);
   checkNames(owner, 'event type', types, Object.keys(events));
   for (const [type, handler] of Object.entries(on)) checkValue(owner, type, handler, aFunction);
-  const handlers = new Map<string, Handling<Context>>();
+  const sources = new Map<string, DeclaredType & { readonly source: Source }>();
   for (const [name, declared] of [...storedTypesOf(events)].sort(([one], [other]) => (one < other ? -1 : 1))) {
-    const source = declared !== 'ignored' && fieldOf(on as Record<string, Unchecked<Context>>, declared.type);
-    if (source)
-      handlers.set(name, { ...declared, source, handle: checked(kind, quickToSpread(source), String(source)) });
+    const source = declared !== 'ignored' && fieldOf(on as Record<string, Source>, declared.type);
+    if (source) sources.set(name, { ...declared, source });
   }
-  return handlers;
+  return sources;
 }
 
 /**

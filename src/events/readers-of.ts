@@ -8,6 +8,7 @@ interface Folder {
 export interface Readers {
   readonly aggregates: readonly { readonly name: string; readonly events: EventSchemas }[];
   readonly projections: readonly (Folder & { readonly joins: readonly { readonly from: Folder }[] })[];
+  readonly reactions: readonly Folder[];
 }
 
 /** The projections and those that they join, which need not be in the app. */
@@ -18,11 +19,11 @@ export function withJoined<Rules>(
 }
 
 /** The event schemas of everything that reads a stream, its aggregate's first. */
-export function readersOf({ aggregates, projections }: Readers, stream: string): EventSchemas[] {
+export function readersOf({ aggregates, projections, reactions }: Readers, stream: string): EventSchemas[] {
   const isIn = (category: string): boolean => stream.startsWith(category) && stream[category.length] === '-';
   const readers = new Set<EventSchemas>();
   for (const { name, events } of aggregates) if (isIn(name)) readers.add(events);
-  for (const { categories, events } of withJoined(projections)) {
+  for (const { categories, events } of [...withJoined(projections), ...reactions]) {
     if (categories.length === 0 || categories.some(isIn)) readers.add(events);
   }
   return [...readers];

@@ -7,6 +7,12 @@ type Level = 'debug' | 'info' | 'warn' | 'error';
 /** The part of a pino logger that is used. */
 export type Logger = Readonly<Record<Level, (fields: object, message: string) => void>>;
 
+const REACTION_LINES: Record<'ok' | 'failed' | 'parked', [Level, string]> = {
+  ok: ['debug', 'A reaction ran'],
+  failed: ['warn', 'A reaction failed, and will be tried again'],
+  parked: ['error', 'A reaction failed, and its stream is parked'],
+};
+
 const REBUILD_MESSAGES = {
   started: 'A rebuild started',
   serving: 'A rebuilt projection serves',
@@ -29,6 +35,8 @@ function describe(activity: Activity): [Level, string] {
       return ['debug', 'A command ran'];
     case 'batch':
       return ['debug', 'A batch was committed'];
+    case 'reaction':
+      return REACTION_LINES[activity.outcome];
     case 'rebuild':
       return [activity.phase === 'abandoned' ? 'warn' : 'info', REBUILD_MESSAGES[activity.phase]];
     case 'repaired':

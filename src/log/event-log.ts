@@ -12,7 +12,18 @@ export const INTERNAL = 'indextable.';
 
 export type Metadata = Readonly<Record<string, unknown>>;
 
-export interface NewEvent {
+/** What a reaction had made of an event when it was exported. */
+export type Handled = 'done' | 'due' | { readonly parked: string };
+
+/** What reactions must know of where an event came from. Users never see it. */
+export interface Origin {
+  /** Set for an imported event: what each reaction had made of it, if the import said so. */
+  readonly imported?: true | Readonly<Record<string, Handled>>;
+  /** The number of reactions in the chain that led to it. */
+  readonly depth?: number;
+}
+
+export interface NewEvent extends Origin {
   /** A lower-case UUID. */
   readonly id: string;
   readonly type: string;
@@ -28,7 +39,7 @@ export interface NewEvent {
   readonly claimedBy?: string;
 }
 
-export interface LogEvent {
+export interface LogEvent extends Origin {
   readonly id: string;
   readonly stream: string;
   readonly revision: number;

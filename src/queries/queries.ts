@@ -5,10 +5,12 @@ import { readEvent, streamIdOf } from '../events/read-event.js';
 import { declarationsOf, readersOf, type Readers } from '../events/readers-of.js';
 import type { EventLog } from '../log/event-log.js';
 import type { Projection } from '../projections/define-projection.js';
+import { findNamed } from '../schemas/check-options.js';
 import type { Catalog } from '../tables/catalog.js';
 import { thaw } from '../values/freeze.js';
 import { GenerationPicker } from './generation-picker.js';
 import { TableLookups } from './table-lookups.js';
+import type { TableQueries } from './table-types.js';
 import type { Watcher } from './watcher.js';
 
 /** Everything that reads, and so writes nothing. */
@@ -28,9 +30,12 @@ export class Queries {
     }
   }
 
-  of(projection: Projection): TableLookups | undefined {
-    return this.tables.get(projection);
-  }
+  readonly of = <Row, Indexes, Totals, Computed>(
+    projection: Projection<Row, Indexes, Totals, Computed> | string,
+  ): TableQueries<Row, Indexes, Totals, Computed> => {
+    const own = findNamed('The app', 'projection', this.definition.projections, projection);
+    return this.tables.get(own) as unknown as TableQueries<Row, Indexes, Totals, Computed>;
+  };
 
   /** A stream's events. Those of a type that the app knows are checked and upcast; the others are as stored. */
   async *read(stream: string): AsyncGenerator<RecordedEvent> {

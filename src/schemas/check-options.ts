@@ -33,6 +33,12 @@ export function oneOf(...allowed: [string | boolean, ...(string | boolean)[]]): 
   return z.literal(allowed).describe(allowed.map((value) => JSON.stringify(value)).join(' or '));
 }
 
+/** Of definitions, which are told by a field that only they have. */
+export function aListFrom(maker: string, field: string): z.ZodType {
+  const made = z.custom((value) => isRecord(value) && field in value);
+  return z.array(made).optional().describe(`a list of what ${maker} gives`);
+}
+
 export const optionsOf = z.strictObject;
 
 /** Refuses an option that is unknown, missing or of the wrong kind, naming it. */

@@ -8,7 +8,7 @@ import { checkpointIn, doneThrough, earliestOf } from '../consumers/checkpoints.
 import { logMismatch, toFailure, type Failure } from '../consumers/failure.js';
 import { messageOf, withoutCredentials } from '../errors.js';
 import type { EventLog } from '../log/event-log.js';
-import { START, type Position } from '../log/position.js';
+import { START } from '../log/position.js';
 import type { Projection } from '../projections/define-projection.js';
 import { progressOf } from '../rebuild/builds.js';
 import { namesOf } from '../schemas/check-options.js';
@@ -22,21 +22,11 @@ import { unusedGenerations, unusedTables } from '../tables/retention.js';
 import { counted } from '../text/wording.js';
 import { listOf } from '../values/plain-data.js';
 import { computedProblemsOf } from './computed-problems.js';
+import { lagOf, STALL_MS, type Context, type Probe } from './probes.js';
+import type { ReactionStatuses } from './reaction-statuses.js';
 import type { ProjectionStatus, Status, UnusedGeneration } from './status.js';
 
 const ANSWER_MS = 3_000;
-/** A projection with events waiting is stalled once it has not moved for this long. */
-const STALL_MS = 30_000;
-
-/** Gives `null`, and adds a problem, if the read fails or takes too long. */
-type Probe = <Result>(part: 'log' | 'store', read: Promise<Result>) => Promise<Result | null>;
-
-interface Context {
-  readonly view: View;
-  readonly head: Position | null;
-  /** Absent while the store is out of reach. */
-  readonly probe: Probe | undefined;
-}
 
 export class StatusReader {
   constructor(
@@ -48,6 +38,7 @@ export class StatusReader {
     private readonly troubles: Troubles,
     private readonly activities: Activities,
     private readonly rules: UniqueRules,
+    private readonly reactions: ReactionStatuses,
   ) {}
 
   /** Answers also during an outage, with what was last seen. */
@@ -69,7 +60,10 @@ export class StatusReader {
     if (head && logProblem) problems.add(logProblem);
     const view = fresh ?? membership.view;
     const context = { view, head: head?.position ?? null, probe: fresh ? probe : undefined };
-    const projections = await Promise.all(this.projections.map((each) => this.statusOf(context, each)));
+    const [projections, reactions] = await Promise.all([
+      Promise.all(this.projections.map((each) => this.statusOf(context, each))),
+      this.reactions.read(context),
+    ]);
 
     for (const { name, state, failure } of projections) {
       if (failure) problems.add(`Projection "${name}" has halted: ${failure.message}`);
@@ -82,7 +76,8 @@ export class StatusReader {
     const failing = await Promise.all(this.projections.map((each) => this.computedProblemsOf(context, each)));
     const ready = problems.size === 0 && projections.every(({ generation }) => generation !== null);
     const lesser = this.projections.flatMap((each, at) => lesserProblemsOf(context, each, projections[at]));
-    for (const problem of [...lesser, ...failing.flat(), ...listOf(this.activities.problem)]) problems.add(problem);
+    for (const problem of [...lesser, ...failing.flat(), ...reactions.problems, ...listOf(this.activities.problem)])
+      problems.add(problem);
     return {
       ok: problems.size === 0,
       ready,
@@ -92,6 +87,8 @@ export class StatusReader {
       head: context.head,
       workers: view.alive.filter(({ role }) => role !== 'none').map(({ id }) => id),
       projections,
+      reactions: reactions.statuses,
+      unusedReactions: reactions.unused,
       unused: entriesIn(view).flatMap((entry) => this.unusedIn(view, entry)),
     };
   }
@@ -135,7 +132,7 @@ export class StatusReader {
     }
     const [position] = checkpoints.map(doneThrough).sort();
     const isLagKnown = probe && position && head && failure?.code !== 'log-mismatch';
-    const lag = isLagKnown ? await this.lagOf(position, head, probe) : { events: null, seconds: null };
+    const lag = isLagKnown ? await lagOf(this.log, position, head, probe) : { events: null, seconds: null };
 
     const stateOf = (): ProjectionStatus['state'] => {
       if (!probe) return 'unknown';
@@ -161,16 +158,6 @@ export class StatusReader {
       rebuild: progressOf(view, building) ?? null,
       tables: tables ? tableNamesOf(projection, tables) : null,
     };
-  }
-
-  private async lagOf(position: Position, head: Position, probe: Probe): Promise<ProjectionStatus['lag']> {
-    if (position >= head) return { events: 0, seconds: 0 };
-    const ageOfNext = async (): Promise<number> => {
-      for await (const [next] of this.log.read(position, head))
-        if (next) return Math.abs(Date.now() - next.recordedAt) / 1_000;
-      return 0;
-    };
-    return { events: this.log.distance(position, head) ?? null, seconds: await probe('log', ageOfNext()) };
   }
 }
 

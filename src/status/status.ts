@@ -16,16 +16,31 @@ export const STATES = [
 const texts = z.array(z.string()).readonly();
 const tablesByName = z.record(z.string(), z.string());
 
+const lagSchema = z.object({
+  events: z.int().nullable().describe('Where the log can count them'),
+  seconds: z.number().nullable().describe('The age of the oldest event that is waiting'),
+});
+
+export const REACTION_STATES = ['not-started', 'catching-up', 'live', 'paused', 'stalled', 'unknown'] as const;
+
+export const reactionStatusSchema = z.object({
+  name: z.string(),
+  state: z.enum(REACTION_STATES),
+  position: z.string().nullable().describe('Each event up to here is handled, or counts as queued or parked'),
+  lag: lagSchema.describe('Of the events after that position'),
+  owner: z.string().nullable().describe('The process that runs it'),
+  queued: z.int().nullable().describe('Events and due timers that are running, or wait for their turn or another try'),
+  parked: z.int().nullable().describe('Null while the log is out of reach'),
+  nextTimerAt: z.string().nullable().describe('When its next timer is due, as ISO text'),
+});
+
 export const projectionStatusSchema = z.object({
   name: z.string(),
   state: z.enum(STATES),
   generation: z.int().nullable().describe('The generation that answers queries'),
   position: z.string().nullable().describe('Every partition has come at least this far'),
   eventsPassed: z.int().nullable().describe('How many events lie before that position, where the log can count them'),
-  lag: z.object({
-    events: z.int().nullable().describe('Where the log can count them'),
-    seconds: z.number().nullable().describe('The age of the oldest event that is waiting'),
-  }),
+  lag: lagSchema,
   partitions: z.array(z.object({ position: z.string(), owner: z.string().nullable() })).readonly(),
   parked: z.int().nullable().describe('Null while the store is out of reach'),
   failure: z
@@ -52,9 +67,12 @@ export const statusSchema = z.object({
   head: z.string().nullable().describe("The log's last event. Null while the log is out of reach"),
   workers: texts.describe('The processes that run workers'),
   projections: z.array(projectionStatusSchema).readonly(),
+  reactions: z.array(reactionStatusSchema).readonly(),
+  unusedReactions: texts.describe('Reactions that neither this config nor a running process has, which drop removes'),
   unused: z.array(unusedGenerationSchema).readonly().describe('Tables that nothing uses, which drop removes'),
 });
 
 export type ProjectionStatus = z.infer<typeof projectionStatusSchema>;
+export type ReactionStatus = z.infer<typeof reactionStatusSchema>;
 export type UnusedGeneration = z.infer<typeof unusedGenerationSchema>;
 export type Status = z.infer<typeof statusSchema>;

@@ -1,12 +1,12 @@
 import type { Checkpoint, Checkpoints } from '../consumers/checkpoints.js';
 import { isLasting } from '../consumers/failure.js';
 import type { Leases } from '../consumers/leases.js';
-import type { ParkedEvent } from '../consumers/parking.js';
+import { checkDiscardPosition, type ParkedEvents } from '../consumers/parking.js';
 import type { Progress } from '../consumers/progress.js';
 import { IndexTableError } from '../errors.js';
 import { toId } from '../events/names.js';
 import { bucketOf } from '../keys/bucket.js';
-import { isPosition, type Position } from '../log/position.js';
+import type { Position } from '../log/position.js';
 import type { Projection } from '../projections/define-projection.js';
 import type { Store } from '../store/store.js';
 import type { Catalog } from './catalog.js';
@@ -17,16 +17,6 @@ import type { Projector } from './projector.js';
 import type { Projectors } from './projectors.js';
 
 const EVENTS_AT_ONCE = 500;
-
-/** The events that `onError: 'park'` has set aside in one projection. */
-export interface ParkedEvents {
-  /** By row, and within a row in the log's order. */
-  list(): AsyncGenerator<ParkedEvent>;
-  /** Runs a row's parked events again, or every row's. Gives the number of events that are still parked, in all. */
-  retry(id?: string): Promise<{ parked: number }>;
-  /** Gives up for good on one of a row's parked events, and runs the others. `discarded` is false for a repeat. */
-  discard(id: string, position: Position): Promise<{ parked: number; discarded: boolean }>;
-}
 
 /** Retries and discards parked events. */
 export class ParkedRows {
@@ -93,9 +83,7 @@ export class ParkedRows {
   }
 
   private async discard(projection: Projection, id: string, position: Position): ReturnType<ParkedEvents['discard']> {
-    if (!isPosition(position)) {
-      throw new IndexTableError('invalid-input', 'Name the event to discard by its position, which the list gives');
-    }
+    checkDiscardPosition(position);
     const { parking } = this.catalog.tablesOf(await this.catalog.serving(projection));
     const event = await parking.get(id, position);
     const discards = await Discards.load(this.store, projection.name);

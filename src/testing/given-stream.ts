@@ -75,9 +75,8 @@ async function run(
   const request = { aggregate, command, stream, input, services, limit: new AbortController() };
   try {
     const { events } = await decide(
-      { ...request, metadata: metadata && toJson('The metadata', metadata) },
+      { ...request, metadata: metadata && toJson('The metadata', metadata), recordedAt: now.getTime() },
       loaded,
-      now,
     );
     const stored = events.map(({ type, data }) => ({ type, data: JSON.parse(data) as unknown }));
     return { outcome: { events: stored }, decided: asJson(decided) };
@@ -94,7 +93,7 @@ function toLogEvents(
   history: readonly PastEvent<EventSchemas>[],
   now: Date,
 ): LogEvent[] {
-  const checker = new EventChecker({ aggregates: [aggregate], projections: [] }, true);
+  const checker = new EventChecker({ aggregates: [aggregate], projections: [], reactions: [] }, true);
   return history.map((past, revision) => {
     const label = `Event ${revision + 1}`;
     const { event, bytes } = checker.check(label, asStored(label, [aggregate.events], { ...past, stream }));

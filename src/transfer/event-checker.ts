@@ -16,7 +16,7 @@ import { parseDate } from '../values/dates.js';
 import { parseJson } from '../values/parse-json.js';
 import { toPortableEvent, type PortableEvent } from './portable-event.js';
 
-export interface CheckedEvent extends Pick<PortableEvent, 'stream' | 'keys' | 'discards'> {
+export interface CheckedEvent extends Pick<PortableEvent, 'stream' | 'keys' | 'discards' | 'timers'> {
   readonly event: NewEvent;
   readonly bytes: number;
   readonly hasOwnId: boolean;
@@ -25,7 +25,7 @@ export interface CheckedEvent extends Pick<PortableEvent, 'stream' | 'keys' | 'd
 const UUID = /^(?!0{8}(-0{4}){3}-0{12})[\da-f]{8}(-[\da-f]{4}){3}-[\da-f]{12}$/i;
 const ID_NAMESPACE = '0b7f3f0a-2c1e-4d0b-8d55-7d1c9a6e4f21';
 const UNKNOWN_TYPES_LISTED = 100;
-/** Roughly what a key or a discard comes to. */
+/** Roughly what a key, a discard or a timer comes to. */
 const BYTES_PER_EXTRA = 200;
 
 /** Checks events from outside against the definitions that will read them. */
@@ -39,7 +39,7 @@ export class EventChecker {
     private readonly readers: Readers,
     private readonly unchecked = false,
   ) {
-    const [{ aggregates }, projections] = [readers, withJoined(readers.projections)];
+    const [{ aggregates }, projections] = [readers, [...withJoined(readers.projections), ...readers.reactions]];
     const types = [
       ...new Set([...aggregates, ...projections].flatMap(({ events }) => [...storedTypesOf(events).keys()])),
     ];
@@ -57,7 +57,7 @@ export class EventChecker {
   check(label: string, given: unknown): CheckedEvent {
     const portable = toPortableEvent(label, given);
     try {
-      const { stream, type, id, recordedAt, version = 1, keys, discards } = portable;
+      const { stream, type, id, recordedAt, version = 1, keys, discards, timers, reactions } = portable;
       checkName('stream', stream);
       checkName('type', type);
       const readers = readersOf(this.readers, stream);
@@ -66,11 +66,19 @@ export class EventChecker {
       const metadata = portable.metadata && toJson('its metadata', portable.metadata);
       checkEventSize('it', data, metadata);
       for (const declared of declarationsOf(readers, type)) data = this.fit(declared, version, data);
-      const extras = (keys?.length ?? 0) + (discards?.length ?? 0);
+      const extras = (keys?.length ?? 0) + (discards?.length ?? 0) + (timers?.length ?? 0);
       const bytes = checkEventSize('it', data, metadata) + stream.length + type.length + 100 + extras * BYTES_PER_EXTRA;
       const time = (typeof recordedAt === 'string' ? parseDate(recordedAt) : recordedAt)?.getTime();
-      const event = { id: toUuid(id), type, version, data, metadata, recordedAt: time };
-      return { stream, event, bytes, hasOwnId: id !== undefined, keys, discards };
+      const event = {
+        id: toUuid(id),
+        type,
+        version,
+        data,
+        metadata,
+        recordedAt: time,
+        imported: reactions ?? (true as const),
+      };
+      return { stream, event, bytes, hasOwnId: id !== undefined, keys, discards, timers };
     } catch (cause) {
       const code = cause instanceof IndexTableError ? cause.code : 'invalid-input';
       throw new IndexTableError(code, `${label}: ${messageOf(cause)}`, { cause });

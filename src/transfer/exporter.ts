@@ -1,4 +1,3 @@
-import { firstEventIdOf, portableKeyOf, type PortableKey } from '../commands/idempotency.js';
 import { withExactNumbers } from '../events/exact-numbers.js';
 import { isInternal } from '../events/names.js';
 import { declarationsOf, readersOf, type Readers } from '../events/readers-of.js';
@@ -13,6 +12,8 @@ import { thaw } from '../values/freeze.js';
 import { toUuid } from './event-checker.js';
 import { IdSet } from './id-set.js';
 import type { PortableEvent } from './portable-event.js';
+import { KeyFinder, type PortableKey } from './portable-keys.js';
+import type { ReactionExport } from './reaction-export.js';
 
 /** What the log holds and an export does not. */
 export interface LeftOut {
@@ -32,12 +33,13 @@ export interface Export extends AsyncIterable<PortableEvent> {
 /** Keeps a line well within what `import` reads. */
 const KEYS_PER_EVENT = 1_000;
 
-/** The log's JSON events as of the call, in order, with their idempotency keys and discards. Claims are made anew. */
+/** The log's JSON events as of the call, in order, with their idempotency keys, discards and timers. Claims are made anew. */
 export class Exporter {
   constructor(
     private readonly readers: Readers,
     private readonly store: Store,
     private readonly log: EventLog,
+    private readonly reactions: ReactionExport,
   ) {}
 
   export(): Export {
@@ -46,11 +48,13 @@ export class Exporter {
   }
 
   private async *events(leftOut: LeftOut): AsyncGenerator<PortableEvent> {
+    const unfinished = await this.reactions.begin();
     const { position: head } = await this.log.head();
+    await unfinished.findTimers(head);
     const [deletions, discards] = await Promise.all([deletionsOf(this.log, head), Discards.load(this.store)]);
     const ids = new IdSet();
-    // A key is recorded ahead of its command's first event. That of a command without events moves with any other.
-    const [awaiting, eventless] = [new Map<string, PortableKey>(), [] as PortableKey[]];
+    // The key of a command without events moves with any other.
+    const [keys, eventless] = [new KeyFinder(), [] as PortableKey[]];
     const withEventless = (event: PortableEvent): PortableEvent =>
       eventless.length === 0
         ? event
@@ -60,22 +64,21 @@ export class Exporter {
     for await (const events of replay(this.log, START, head)) {
       for (const event of events) {
         if (isInternal(event.type)) {
-          const key = portableKeyOf(event);
-          if (key?.stream !== undefined) eventless.push(key);
-          else if (key) awaiting.set(firstEventIdOf(key), key);
+          const key = keys.take(event);
+          if (key && key.cause === undefined) eventless.push(key);
         } else if (event.position <= (deletions.get(event.stream) ?? START)) {
           if (event.type !== STREAM_DELETED) leftOut.deleted++;
         } else if (event.data instanceof Uint8Array) leftOut.binary++;
         else {
-          if (previous) yield withEventless(previous);
-          const key = awaiting.get(event.id);
-          if (key) awaiting.delete(event.id);
-          previous = this.toPortable(event, distinctIdOf(event, ids), key, discards);
+          if (previous) yield unfinished.withShare(withEventless(previous), false);
+          const reactions = unfinished.handledOf(event);
+          previous = this.toPortable(event, distinctIdOf(event, ids), keys.take(event), discards);
+          if (reactions) previous = { ...previous, reactions };
         }
       }
     }
-    const last = previous && withEventless(previous);
-    leftOut.keys = awaiting.size + eventless.length;
+    const last = previous && unfinished.withShare(withEventless(previous), true);
+    leftOut.keys = keys.withoutOutcome + eventless.length;
     if (last) yield last;
   }
 

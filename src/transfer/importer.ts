@@ -1,15 +1,18 @@
 import pMap from 'p-map';
 import type { Turns } from '../async/turns.js';
-import { importKey } from '../commands/idempotency.js';
 import type { Duplicate, UniqueRules } from '../commands/unique-rules.js';
 import type { Readers } from '../events/readers-of.js';
 import type { EventLog } from '../log/event-log.js';
 import type { Position } from '../log/position.js';
+import type { Reaction } from '../reactions/define-reaction.js';
+import type { Ledgers } from '../reactions/ledgers.js';
 import type { DiscardOf } from '../tables/discards.js';
 import type { ParkedRows } from '../tables/parked-rows.js';
 import { EventChecker, type CheckedEvent } from './event-checker.js';
 import { ImportWriter } from './import-writer.js';
 import type { PortableEvent } from './portable-event.js';
+import { importKey } from './portable-keys.js';
+import { ReactionImport } from './reaction-import.js';
 
 /** A batch becomes one page of the built-in log, and replays need less memory with small pages. */
 const BATCH_BYTES = 256 * 1024;
@@ -40,11 +43,12 @@ type Events = Iterable<PortableEvent> | AsyncIterable<PortableEvent>;
 /** Appends events that already exist, in their order, without deciding anything. */
 export class Importer {
   constructor(
-    private readonly readers: Readers,
+    private readonly readers: Readers & { readonly reactions: readonly Reaction[] },
     private readonly log: EventLog,
     private readonly turns: Turns,
     private readonly rules: UniqueRules,
     private readonly parkedRows: ParkedRows,
+    private readonly ledgers: Ledgers,
   ) {}
 
   async import(events: Events, { unchecked, signal }: ImportOptions): Promise<Imported> {
@@ -53,6 +57,12 @@ export class Importer {
     // First, so that what the scan finds from here on is this import's doing.
     await this.rules.catchUp();
     const writer = new ImportWriter(log, this.turns, (await log.head()).position);
+    const reactions = new ReactionImport(this.readers.reactions, log, this.ledgers);
+    const write = async (batch: readonly CheckedEvent[]): Promise<void> => {
+      signal?.throwIfAborted();
+      await reactions.prepare(batch);
+      await this.write(writer, batch, signal);
+    };
     let number = 0;
     const { duplicates, unreadable } = await this.rules.collect(async () => {
       // One batch is checked while the one before it is written.
@@ -64,14 +74,15 @@ export class Importer {
           batch.push(checked);
           if ((bytes += checked.bytes) < BATCH_BYTES) continue;
           await writing;
-          (writing = this.write(writer, batch, signal)).catch(() => undefined);
+          (writing = write(batch)).catch(() => undefined);
           [batch, bytes] = [[], 0];
         }
       } finally {
         await writing;
       }
-      await this.write(writer, batch, signal);
+      await write(batch);
     });
+    await reactions.finish();
     const skipped = number - writer.count;
     return {
       count: writer.count,
@@ -86,7 +97,6 @@ export class Importer {
 
   /** Discards and keys go first, or a worker or a retry could meet the event without them. */
   private async write(writer: ImportWriter, batch: readonly CheckedEvent[], signal?: AbortSignal): Promise<void> {
-    signal?.throwIfAborted();
     const discards = batch.flatMap(
       ({ stream, event: { id, recordedAt }, discards }) =>
         discards?.map((discard): DiscardOf => [discard, { stream, id, recordedAt }]) ?? [],

@@ -27,6 +27,9 @@ export async function query(
         stale ? ask({ timeout, signal }) : whenCaughtUp(terminal, app, { waitFor, timeout, signal }, ask);
       return lookup({ terminal, app, signal, first });
     },
-    { config: { definition: { aggregates: [], projections: [projection] }, services }, workers: !stale && 'standby' },
+    {
+      config: { definition: { aggregates: [], projections: [projection], reactions: [] }, services },
+      workers: !stale && 'standby',
+    },
   );
 }

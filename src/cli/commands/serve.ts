@@ -59,6 +59,6 @@ function runUntilStopped(
         await server?.close();
       }
     },
-    { workers, create: true },
+    { workers, create: true, isServer: true },
   );
 }

@@ -3,7 +3,7 @@ import { AFTER_ALL } from '../../keys/key-codec.js';
 import { TABLE_PREFIX, type Item, type KeyRange, type Table } from '../../store/store.js';
 import type { TableReader } from '../../store/table-reader.js';
 import { freezeJson } from '../../values/freeze.js';
-import type { LogEvent, Metadata, NewEvent } from '../event-log.js';
+import type { LogEvent, Metadata, NewEvent, Origin } from '../event-log.js';
 import { toPosition, type Position } from '../position.js';
 
 // Events are numbered from 1 without gaps. A page holds one group commit, under the number of its first event.
@@ -43,7 +43,9 @@ type EventTuple = [
   data: unknown,
   version?: number,
   metadata?: Metadata | null,
-  claimedBy?: string,
+  claimedBy?: string | null,
+  imported?: Origin['imported'] | null,
+  depth?: number,
 ];
 
 const READ = { firstPages: 8, mostPages: 1_000, bytes: 2 * 1024 * 1024 };
@@ -104,6 +106,8 @@ class PageEvent implements LogEvent {
   declare readonly version: number;
   declare readonly metadata: Metadata;
   declare readonly claimedBy: string | undefined;
+  declare readonly imported: Origin['imported'];
+  declare readonly depth: number | undefined;
   declare readonly bytes: number;
 
   constructor(tuple: EventTuple, bytes: number) {
@@ -116,15 +120,20 @@ class PageEvent implements LogEvent {
     this.data = tuple[6];
     this.version = tuple[7] ?? 1;
     this.metadata = tuple[8] ?? NO_METADATA;
-    this.claimedBy = tuple[9];
+    this.claimedBy = tuple[9] ?? undefined;
+    this.imported = tuple[10] ?? undefined;
+    this.depth = tuple[11];
     this.bytes = bytes;
   }
 }
 
 /** One `EventTuple` as JSON, made around the texts that the event already has. */
 export function formatEvent(event: NewEvent, number: number, stream: string, revision: number, now: number): string {
-  const { id, type, version, data, metadata, claimedBy, recordedAt = now } = event;
-  const extras = claimedBy ? `,${metadata ?? 'null'},${JSON.stringify(claimedBy)}` : metadata ? `,${metadata}` : '';
+  const { id, type, version, data, metadata, claimedBy, imported, depth, recordedAt = now } = event;
+  let extras = depth ? `,${depth}` : '';
+  if (extras || imported) extras = `,${JSON.stringify(imported ?? null)}${extras}`;
+  if (extras || claimedBy) extras = `,${JSON.stringify(claimedBy ?? null)}${extras}`;
+  if (extras || metadata) extras = `,${metadata ?? 'null'}${extras}`;
   const rest = extras || version > 1 ? `,${version}${extras}` : '';
   return `[${number},"${id}",${JSON.stringify(stream)},${revision},${JSON.stringify(type)},${recordedAt},${data}${rest}]`;
 }
@@ -132,9 +141,10 @@ export function formatEvent(event: NewEvent, number: number, stream: string, rev
 export function formatEvents(events: readonly LogEvent[]): string {
   const texts = events.map((event) => {
     const metadata = event.metadata === NO_METADATA ? undefined : JSON.stringify(event.metadata);
-    const { id, type, version, position, stream, revision, recordedAt } = event;
+    const { id, type, version, position, stream, revision, recordedAt, imported, depth } = event;
     const data = JSON.stringify(event.data);
-    return formatEvent({ id, type, version, data, metadata }, numberOf(position), stream, revision, recordedAt);
+    const copy = { id, type, version, data, metadata, imported, depth };
+    return formatEvent(copy, numberOf(position), stream, revision, recordedAt);
   });
   return `[${texts.join()}]`;
 }

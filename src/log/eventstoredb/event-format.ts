@@ -10,6 +10,8 @@ interface Envelope {
   readonly version?: unknown;
   readonly recordedAt?: unknown;
   readonly claimedBy?: unknown;
+  readonly imported?: unknown;
+  readonly depth?: unknown;
   /** What the user's own metadata had under the same key. */
   readonly shadowed?: unknown;
 }
@@ -32,12 +34,23 @@ export function allPositionOf(position: Position): AllPosition | 'start' {
   return position === START ? 'start' : { commit, prepare };
 }
 
-export function toProposedEvent({ id, type, version, recordedAt, claimedBy, ...json }: NewEvent): ProposedEvent {
+export function toProposedEvent({
+  id,
+  type,
+  version,
+  recordedAt,
+  claimedBy,
+  imported,
+  depth,
+  ...json
+}: NewEvent): ProposedEvent {
   const own = json.metadata === undefined ? undefined : (JSON.parse(json.metadata) as Metadata);
   const envelope: Envelope = {
     version: version > 1 ? version : undefined,
     recordedAt,
     claimedBy,
+    imported,
+    depth,
     shadowed: own?.[ENVELOPE],
   };
   const isPlain = Object.values(envelope).every((value) => value === undefined);
@@ -101,7 +114,7 @@ function deletedStream({ type, stream, data }: LogEvent): string | undefined {
   return isSoftDelete ? stream.slice(2) : undefined;
 }
 
-function unwrap(event: LogEvent, { version, recordedAt, claimedBy, shadowed }: Envelope): LogEvent {
+function unwrap(event: LogEvent, { version, recordedAt, claimedBy, imported, depth, shadowed }: Envelope): LogEvent {
   const metadata = { ...event.metadata, [ENVELOPE]: shadowed };
   if (shadowed === undefined) delete metadata[ENVELOPE];
   return {
@@ -110,6 +123,8 @@ function unwrap(event: LogEvent, { version, recordedAt, claimedBy, shadowed }: E
     version: typeof version === 'number' ? version : event.version,
     recordedAt: typeof recordedAt === 'number' ? recordedAt : event.recordedAt,
     ...(typeof claimedBy === 'string' && { claimedBy }),
+    ...((imported === true || isObject(imported)) && { imported: imported as LogEvent['imported'] }),
+    ...(typeof depth === 'number' && { depth }),
   };
 }
 

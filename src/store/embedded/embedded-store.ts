@@ -23,7 +23,7 @@ import { KeySpace } from './key-space.js';
 import { pollTables } from './poll-tables.js';
 import { countRange, getLeading, getValue, scanRange } from './reads.js';
 import { FORMAT_KEY, stampOf, tableNames, touchTable } from './table-list.js';
-import { toText } from './value-text.js';
+import { toText } from '../../values/value-text.js';
 import { addMissing, applyCommit, dropSlice } from './writes.js';
 
 /** A stopped process may hold the write lock for any length of time. */

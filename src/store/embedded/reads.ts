@@ -2,7 +2,7 @@ import type { Fields } from '../../values/plain-data.js';
 import type { Item, KeyRange, Scan, Scanned } from '../store.js';
 import type { Database } from './environment.js';
 import type { KeySpace } from './key-space.js';
-import { fromText } from './value-text.js';
+import { fromText } from '../../values/value-text.js';
 
 const READ_BYTES = 16 * 1024 * 1024;
 

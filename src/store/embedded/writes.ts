@@ -4,7 +4,7 @@ import type { Database } from './environment.js';
 import { KeySpace } from './key-space.js';
 import { getValue } from './reads.js';
 import { stampOf, touchTable, unlistTable } from './table-list.js';
-import { toText } from './value-text.js';
+import { toText } from '../../values/value-text.js';
 
 // Everything here runs inside a write transaction.
 

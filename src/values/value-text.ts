@@ -1,4 +1,4 @@
-import type { Data, Fields } from '../../values/plain-data.js';
+import type { Data, Fields } from './plain-data.js';
 
 type Path = string[];
 type Container = Record<string, unknown>;

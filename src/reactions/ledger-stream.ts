@@ -1,0 +1,88 @@
+import { sharedCall } from '../async/shared-call.js';
+import { internalAppend } from '../commands/internal-event.js';
+import { INTERNAL, NO_STREAM, type EventLog, type LogEvent } from '../log/event-log.js';
+import { Ledger, type Header, type Order } from './ledger.js';
+import type { Queue } from './queue.js';
+
+// A reaction's ledger is a stream in the log, so whatever holds the log also holds what is left to do.
+
+/** A worker's account of its work. It is appended at an expected revision, so its writer knew all that came before. */
+export type Report = {
+  readonly kind: 'report';
+  /** Random, so that a worker whose reply was lost can tell whether the report is its own. */
+  readonly writer: string;
+  readonly header: Header;
+  /** Those that have changed. Null for one that is empty now. */
+  readonly queues: readonly (readonly [stream: string, queue: Queue | null])[];
+};
+
+/** Reading from the revision `base` on gives the whole ledger. */
+export type LedgerRecord = (Order | Report) & { readonly base: number };
+
+export function ledgerStreamOf(reaction: string): string {
+  return `${INTERNAL}reaction-${reaction}`;
+}
+
+/** One process's copy of a ledger, as far as it has read the stream. */
+export class LedgerStream {
+  readonly name: string;
+  ledger: Ledger;
+  revision = NO_STREAM;
+  /** By stream, the revision of the last report that has its queue. Oldest first. */
+  protected readonly reportedAt = new Map<string, number>();
+  private base = 0;
+
+  constructor(
+    protected readonly log: EventLog,
+    reaction: string,
+  ) {
+    this.name = ledgerStreamOf(reaction);
+    this.ledger = new Ledger(reaction);
+  }
+
+  /** The ledger as it is now. */
+  readonly read = sharedCall(async (): Promise<Ledger> => {
+    const last = await this.log.lastEvent(this.name);
+    const [revision, base] = last ? [last.revision, (last.data as LedgerRecord).base] : [NO_STREAM, 0];
+    if (base > this.revision + 1 || revision < this.revision) {
+      [this.ledger, this.revision] = [new Ledger(this.ledger.reaction), base - 1];
+      this.reportedAt.clear();
+    }
+    if (revision > this.revision) await this.readOn();
+    return this.ledger;
+  });
+
+  /** Gives the ledger once the order has been carried out. */
+  async order(order: Order): Promise<Ledger> {
+    const record: LedgerRecord = { ...order, base: this.base };
+    await this.log.append([internalAppend(this.name, 'any', 'Ledger', record)]);
+    return this.read();
+  }
+
+  protected async readOn(): Promise<void> {
+    for await (const events of this.log.readStream(this.name, { from: this.revision + 1 })) {
+      for (const event of events) {
+        if (event.revision <= this.revision) continue;
+        const record = event.data as LedgerRecord;
+        if (record.kind === 'report') this.takeReport(record, event);
+        else this.takeOrder(record, event);
+        [this.revision, this.base] = [event.revision, record.base];
+      }
+    }
+  }
+
+  protected takeReport({ header, queues }: Report, { revision }: LogEvent): void {
+    this.ledger.header = header;
+    for (const [stream, queue] of queues) {
+      this.ledger.set(stream, queue ?? undefined);
+      this.reportedAt.delete(stream);
+      if (queue) this.reportedAt.set(stream, revision);
+    }
+  }
+
+  protected takeOrder(order: Order, event: LogEvent): void {
+    for (const stream of this.ledger.obey(order, event)) {
+      if (!this.ledger.queues.has(stream)) this.reportedAt.delete(stream);
+    }
+  }
+}

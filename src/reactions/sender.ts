@@ -1,0 +1,91 @@
+import pRetry from 'p-retry';
+import type { Dispatched } from '../commands/dispatch-options.js';
+import type { Dispatcher } from '../commands/dispatcher.js';
+import { IdempotencyKey, type Send } from '../commands/idempotency.js';
+import { packInput, unpackInput } from '../commands/packed-input.js';
+import { hasCode } from '../errors.js';
+import { checkEventSize, toJson } from '../events/to-json.js';
+import type { EventLog, LogEvent, Metadata } from '../log/event-log.js';
+import { setTimer, type Timer } from './timer.js';
+
+const BACKOFF = { retries: Infinity, minTimeout: 10, maxTimeout: 1_000, randomize: true };
+
+/** A command as a handler sends it. */
+export interface Outgoing extends Pick<Send, 'hash' | 'cause' | 'depth'> {
+  readonly command: string;
+  readonly input: unknown;
+  readonly metadata: Metadata;
+}
+
+/** Sends the commands of reactions and timers, each exactly once. */
+export class Sender {
+  constructor(
+    private readonly log: EventLog,
+    private readonly dispatcher: Dispatcher,
+  ) {}
+
+  dispatch({ command, input, metadata, hash, cause, depth }: Outgoing, signal: AbortSignal): Promise<Dispatched> {
+    const packed = this.log.appendsAtomically ? undefined : packedIfPlain(command, input);
+    // Both depend on the moment, so a later try that got past one would contradict what the handler did about it.
+    const send: Send = { hash, cause, depth, input: packed, refusals: ['rejected', 'duplicate-key'] };
+    return untilSure(() => this.dispatcher.dispatch(command, input, { metadata, signal }, send), signal);
+  }
+
+  async schedule(reaction: string, outgoing: Outgoing, at: Date, signal: AbortSignal): Promise<void> {
+    const { command, hash, cause, metadata } = outgoing;
+    const timer: Timer = {
+      reaction,
+      hash,
+      at: at.getTime(),
+      command,
+      input: packInput(command, outgoing.input),
+      metadata,
+      cause,
+    };
+    checkEventSize(`The timer for ${command}`, toJson('The metadata', timer));
+    await this.dispatcher.checkInput(command, unpackInput(timer.input));
+    await untilSure(() => setTimer(this.log, timer), signal);
+  }
+
+  /** Sends a due timer's command, unless the timer has ended. A rejection is no failure. */
+  async fire(event: LogEvent, timer: Timer, signal: AbortSignal): Promise<void> {
+    const { command, input, metadata } = timer;
+    await untilSure(async () => {
+      if ((await this.log.lastEvent(event.stream))?.id !== event.id) return;
+      await this.dispatcher.dispatch(command, unpackInput(input), { metadata, signal }, sendOf(timer));
+    }, signal).catch((error: unknown) => {
+      if (!hasCode(error, 'rejected')) throw error;
+    });
+  }
+
+  canFire({ command }: Timer): boolean {
+    return this.dispatcher.has(command);
+  }
+
+  async hasEnded(event: LogEvent, timer: Timer): Promise<boolean> {
+    if ((await this.log.lastEvent(event.stream))?.id !== event.id) return true;
+    return IdempotencyKey.ofSend(this.log, sendOf(timer))
+      .firstResult()
+      .then(Boolean, (error: Error) => hasCode(error, 'rejected') || Promise.reject(error));
+  }
+}
+
+function packedIfPlain(command: string, input: unknown): string | undefined {
+  try {
+    return packInput(command, input);
+  } catch {
+    return undefined;
+  }
+}
+
+/** Its events start a new chain, so that a timer may set the next one for ever. */
+function sendOf({ hash, cause }: Timer): Send {
+  return { hash, cause, depth: 0, refusals: ['rejected'] };
+}
+
+/** A handler that met such a failure might send again under another key, and so twice. */
+function untilSure<Result>(send: () => Promise<Result>, signal: AbortSignal): Promise<Result> {
+  const shouldRetry = ({ error }: { error: Error }): boolean =>
+    hasCode(error, 'unavailable', 'outcome-unknown', 'overloaded', 'timeout', 'revision-conflict');
+  return pRetry(send, { ...BACKOFF, signal, shouldRetry });
+}

@@ -1,0 +1,40 @@
+import { internalAppend } from '../commands/internal-event.js';
+import { INTERNAL, type EventLog, type LogEvent, type Metadata, type Origin } from '../log/event-log.js';
+
+// A timer is one event in a stream of its own, so it is set only once. It has ended when its command's idempotency key
+// has an outcome, or when another event in that stream says that it was discarded.
+
+export const TIMER_SET = `${INTERNAL}TimerSet`;
+const TIMERS = `${INTERNAL}timer-`;
+
+export type Timer = {
+  readonly reaction: string;
+  /** Names it, and is its command's idempotency key. */
+  readonly hash: string;
+  /** Milliseconds since 1970. */
+  readonly at: number;
+  readonly command: string;
+  /** Packed as text. */
+  readonly input: string;
+  readonly metadata: Metadata;
+  /** The id of the event whose handler set it. */
+  readonly cause: string;
+};
+
+/** Does nothing if the timer has been set before. */
+export async function setTimer(log: EventLog, timer: Timer, origin?: Origin): Promise<void> {
+  await log.append([internalAppend(TIMERS + timer.hash, undefined, 'TimerSet', timer, origin)]);
+}
+
+export async function discardTimer(log: EventLog, stream: string): Promise<void> {
+  await log.append([internalAppend(stream, { revision: 0 }, 'TimerDiscarded', {})]);
+}
+
+export function timerIn({ type, data }: LogEvent): Timer | undefined {
+  return type === TIMER_SET ? (data as Timer) : undefined;
+}
+
+/** The hash of the timer whose stream this is, if it is one's. */
+export function timerOfStream(stream: string): string | undefined {
+  return stream.startsWith(TIMERS) ? stream.slice(TIMERS.length) : undefined;
+}
