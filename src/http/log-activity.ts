@@ -23,8 +23,8 @@ const REBUILD_MESSAGES = {
 export function logActivity(app: { readonly activity: Observable<Activity> }, logger: Logger): () => void {
   const subscription = app.activity.subscribe((activity) => {
     const [level, message] = describe(activity);
-    const fields = 'message' in activity ? { ...activity, message: withoutCredentials(activity.message) } : activity;
-    logger[level](fields, message);
+    const cause = 'message' in activity && activity.message;
+    logger[level](cause ? { ...activity, message: withoutCredentials(cause) } : activity, message);
   });
   return () => subscription.unsubscribe();
 }
