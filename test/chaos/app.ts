@@ -1,5 +1,6 @@
 import { defineAggregate, defineApp, defineEvents, defineProjection, reject, versioned } from 'indextable';
 import { z } from 'zod';
+import { bankOf, type OnCall } from './bank.js';
 import { followersOf } from './followers.js';
 import { SINCE } from './releases.js';
 
@@ -95,7 +96,7 @@ function usersOf(release: number) {
   return { user, users };
 }
 
-export function chaosApp(hasBuiltInLog: boolean, release: number) {
+export function chaosApp(hasBuiltInLog: boolean, release: number, onCall: OnCall = () => undefined) {
   const [{ counter, tally, follower }, { user, users }] = [countersOf(release), usersOf(release)];
   // A rebuild would wipe out the traces of a fault, so no fault rebuilds these projections.
   const [kept, keptJoined] = [tally('kept', { partitions: 3 }), follower('keptJoined', { partitions: 3 })];
@@ -104,7 +105,12 @@ export function chaosApp(hasBuiltInLog: boolean, release: number) {
   const tallies = [kept, ...rebuilt];
   const rebuiltJoined = follower('rebuiltJoined', { partitions: 2, inline: hasBuiltInLog });
   const joined = [keptJoined, rebuiltJoined];
-  const config = defineApp({ aggregates: [counter, user], projections: [...tallies, ...joined, users] });
+  const { desk, account, teller } = bankOf(release, onCall);
+  const config = defineApp({
+    aggregates: [counter, user, desk, account],
+    projections: [...tallies, ...joined, users],
+    reactions: [teller],
+  });
   return { config, tallies, joined, users, rebuildable: [...rebuilt, rebuiltJoined, users].map(({ name }) => name) };
 }
 

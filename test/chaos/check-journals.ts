@@ -1,5 +1,6 @@
 import { isDeepStrictEqual } from 'node:util';
 import { COUNTERS } from './app.js';
+import { groupBy } from './group-by.js';
 import { keyIn, type History } from './history.js';
 import { only, type Timed } from './journal.js';
 import { SINCE, STEADY_RELEASE } from './releases.js';
@@ -81,13 +82,4 @@ function* checkRows(notes: readonly Timed[], { countersIn }: History): Generator
       if (row.count <= revision) yield `${projection} gave ${id} at revision ${row.count - 1}, not yet ${revision}`;
     }
   }
-}
-
-function groupBy<Item>(items: readonly Item[], keyOf: (item: Item) => string): Map<string, Item[]> {
-  const groups = new Map<string, Item[]>();
-  for (const item of items) {
-    if (!groups.has(keyOf(item))) groups.set(keyOf(item), []);
-    groups.get(keyOf(item))!.push(item);
-  }
-  return groups;
 }

@@ -1,13 +1,16 @@
 import { setTimeout } from 'node:timers/promises';
 import { IndexTableError, type App, type Dispatched } from 'indextable';
 import { ADDRESSES, COUNTERS, type ChaosApp } from './app.js';
+import { ACCOUNTS, OPENING_BALANCE } from './bank.js';
 import type { Dice } from './dice.js';
 import { emailIn } from './history.js';
 import { joinedReadsOf } from './joined-reads.js';
 import { only, type Journal, type Sent } from './journal.js';
 import type { Part } from './player.js';
+import { SINCE } from './releases.js';
 
 const PACE_MS = 120;
+const DESKS = 8;
 const REFUSALS = ['duplicate-key', 'rejected'];
 /** What a fault may make a call fail with. Any other failure is a violation. */
 const EXCUSED = ['unavailable', 'outcome-unknown', 'timeout', 'revision-conflict'];
@@ -66,6 +69,7 @@ export class Client {
   private invent(lane: string, token: string): Sent {
     const { dice } = this;
     const sent = { kind: 'sent', lane, isKeyed: true } as const;
+    if (dice.oneIn(8)) return { ...sent, ...this.inventTransfer(token) };
     if (!dice.oneIn(3)) {
       const id = dice.pick(dice.oneIn(2) ? COUNTERS : COUNTERS.slice(0, 3));
       const amounts = Array.from({ length: 1 + dice.below(3) }, () => 1 + dice.below(999));
@@ -76,6 +80,19 @@ export class Client {
     if (dice.oneIn(3)) return { ...sent, command: 'DeleteUser', input: { id, token } };
     const email = (this.part.hasDeploys && dice.oneIn(4) ? ' ' : '') + dice.pick(ADDRESSES);
     return { ...sent, command: 'TakeEmail', input: { id, token, email: dice.oneIn(2) ? email : email.toUpperCase() } };
+  }
+
+  private inventTransfer(token: string): Pick<Sent, 'command' | 'input'> {
+    const { dice, part } = this;
+    const isExpress = part.release >= SINCE.expressRequests && dice.oneIn(3);
+    const input = {
+      ...{ id: `d${dice.below(DESKS)}`, token, from: dice.pick(ACCOUNTS), to: dice.pick(ACCOUNTS) },
+      amount: 1 + dice.below(OPENING_BALANCE),
+      // With deploys, some timers must outlive the release that set them.
+      delayMs: dice.below(part.hasDeploys ? 20_000 : 3_000),
+      stumbles: dice.oneIn(3) ? dice.pick(['halfway', 'at the end'] as const) : undefined,
+    };
+    return { command: isExpress ? 'RequestExpress' : 'RequestTransfer', input };
   }
 
   private async send(sent: Sent): Promise<Dispatched | undefined> {

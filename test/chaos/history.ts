@@ -49,10 +49,13 @@ export function replay(events: readonly PortableEvent[]): History {
   };
   const { holdings, clashes, commands, violations } = history;
   for (const { stream, type, data, metadata } of events) {
+    // What the reaction sent has a checker of its own.
+    if (stream.startsWith('account-')) continue;
     const id = stream.slice(stream.indexOf('-') + 1);
     const { token, cents, amount = cents / 100, nth, email } = data as Data;
     const release = Number(metadata?.release ?? STEADY_RELEASE);
     commands.set(token, [...(commands.get(token) ?? []), { stream, nth }]);
+    if (stream.startsWith('desk-')) continue;
     if (type === 'Added') {
       const added = amounts.get(id) ?? [];
       if (nth !== added.length) violations.push(`${token} was decided at event ${nth} of ${id}, not ${added.length}`);

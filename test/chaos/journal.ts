@@ -1,12 +1,13 @@
 import { appendFileSync, existsSync, readFileSync } from 'node:fs';
 import type { Dispatched } from 'indextable';
+import type { TransferRequest } from './bank.js';
 import type { JoinedAnswer } from './joined-model.js';
 
 export interface Sent {
   readonly kind: 'sent';
   readonly lane: string;
-  readonly command: 'Add' | 'TakeEmail' | 'DeleteUser';
-  readonly input: { id: string; token: string; amounts?: number[]; email?: string };
+  readonly command: 'Add' | 'TakeEmail' | 'DeleteUser' | 'RequestTransfer' | 'RequestExpress';
+  readonly input: { id: string; token: string; amounts?: number[]; email?: string } & Partial<TransferRequest>;
   /** Sent under an idempotency key, and again until the answer is final. */
   readonly isKeyed: boolean;
 }
@@ -36,6 +37,7 @@ export type Note =
   | { readonly kind: 'owner'; readonly email: string; readonly expected: string; readonly found: string[] }
   | { readonly kind: 'listing'; readonly projection: string; readonly entries: number }
   | { readonly kind: 'rebuilt' | 'verified'; readonly projection: string }
+  | { readonly kind: 'called'; readonly token: string; readonly key: string }
   | { readonly kind: 'violation'; readonly message: string };
 
 export type Timed<Kind extends Note['kind'] = Note['kind']> = Extract<Note, { kind: Kind }> & { readonly at: number };

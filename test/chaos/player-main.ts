@@ -2,6 +2,7 @@
 import { createApp, IndexTableError, type App } from 'indextable';
 import pRetry from 'p-retry';
 import { chaosApp } from './app.js';
+import { STUMBLE } from './bank.js';
 import { Client } from './client.js';
 import { Dice } from './dice.js';
 import { Journal } from './journal.js';
@@ -9,9 +10,9 @@ import type { Order, Part } from './player.js';
 
 const part: Part = JSON.parse(process.argv[2]!);
 const { name, role, seed, store, log, journal: path } = part;
-const tables = chaosApp(log === undefined, part.release);
-const { config } = tables;
 const journal = new Journal(path);
+const tables = chaosApp(log === undefined, part.release, (token, key) => journal.write({ kind: 'called', token, key }));
+const { config } = tables;
 const orphaned = () => process.exit(1);
 process.on('disconnect', orphaned);
 
@@ -26,6 +27,13 @@ app.activity.subscribe((activity) => {
   // Workers that are all too old for an event rightly halt, until a newer one comes.
   if (activity.type !== 'halted' || (part.hasDeploys && activity.message.includes('it has version 2'))) return;
   journal.write({ kind: 'violation', message: activity.message });
+});
+app.activity.subscribe((activity) => {
+  if (activity.type !== 'reaction' || activity.outcome === 'ok') return;
+  const { outcome, stream, message = '' } = activity;
+  // A fault may hold a try up past its timeout, but no send may show it to the handler.
+  if (outcome === 'failed' && (message === STUMBLE || message.includes('did not finish within'))) return;
+  journal.write({ kind: 'violation', message: `the reaction ${outcome} at ${stream}: ${message}` });
 });
 
 const client = new Client(app as App, tables, part, journal, new Dice(seed));

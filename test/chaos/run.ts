@@ -8,13 +8,15 @@ import { Turns } from '../../src/async/turns.js';
 import { chaosApp, COUNTERS } from './app.js';
 import { checkJournals } from './check-journals.js';
 import { checkTables } from './check-tables.js';
+import { checkEnoughWork, checkTransfers, workIn, type ReactionWork } from './check-transfers.js';
 import { withDeploys } from './deploys.js';
 import { Dice } from './dice.js';
 import { planFaults, type Fault } from './faults.js';
 import { replay } from './history.js';
 import { Journal, type Note } from './journal.js';
 import { Player } from './player.js';
-import { LAST_RELEASE, STEADY_RELEASE } from './releases.js';
+import { untilDrained, untilWorkIsLeft } from './reaction-waits.js';
+import { HAVING, LAST_RELEASE, STEADY_RELEASE } from './releases.js';
 import { startServers, type Defer, type Setting } from './servers.js';
 
 export interface ChaosOptions extends Setting {
@@ -32,6 +34,7 @@ export interface ChaosReport {
   /** The codes that commands failed with. */
   readonly failures: Readonly<Record<string, number>>;
   readonly events: number;
+  readonly reaction: ReactionWork;
   /** Where the journals are. They are kept only after a violation. */
   readonly folder: string;
 }
@@ -91,6 +94,7 @@ async function run(options: ChaosOptions, folder: string, defer: Defer): Promise
     for (const { index, totals } of projections.map((name) => app.query(name))) {
       for (const table of [...Object.values(index), ...Object.values(totals)]) await table.list([], built);
     }
+    if (!HAVING.expressTransfers.includes(release)) await untilWorkIsLeft(app);
     await app.close();
   };
   const dice = new Dice(String(options.seed));
@@ -111,18 +115,26 @@ async function run(options: ChaosOptions, folder: string, defer: Defer): Promise
   await Promise.all(players.filter(({ part }) => part.role !== 'worker').map((player) => player.stop()));
 
   const app = await open(last);
+  await untilDrained(app).catch(({ message }) => own.write({ kind: 'violation', message }));
   const events = [];
   for await (const event of app.export()) events.push(event);
   const history = replay(events);
   const unlike = await checkTables(app, appIn(last), last, history);
   await Promise.all(players.filter(({ part }) => part.role === 'worker').map((player) => player.stop()));
   const notes = [own, ...players.map(({ journal }) => journal)].flatMap((journal) => journal.read());
+  const reaction = workIn(events, notes);
   return {
-    violations: [...unlike, ...checkJournals(notes, history)],
+    violations: [
+      ...unlike,
+      ...checkJournals(notes, history),
+      ...checkTransfers(events, notes),
+      ...checkEnoughWork(reaction, options.faults),
+    ],
     faults: countEach(faults.map(({ kind }) => kind)),
     notes: countEach(notes.map(({ kind }) => kind)),
     failures: countEach(notes.flatMap((note) => (note.kind === 'failed' ? note.code : []))),
     events: events.length,
+    reaction,
     folder,
   };
 }

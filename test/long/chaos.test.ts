@@ -6,6 +6,10 @@ test('500 faults, 25 of them failovers of three members, lose, double and reorde
   for (const count of [notes.owner, notes.listing, notes.rebuilt, notes.verified]) expect(count).toBeGreaterThan(0);
 });
 
+test('nor do 500 faults with the eventstoredb log', async () => {
+  await expectToSurvive({ seed: 7, faults: 500, store: 'embedded', log: 'eventstoredb', members: 1 });
+});
+
 test.for([
   { store: 'embedded', log: 'built-in' },
   { store: 'mongodb', log: 'eventstoredb' },
