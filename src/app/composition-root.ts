@@ -147,7 +147,7 @@ wire(Ledgers, 'log');
 wire(Sender, 'log', Dispatcher);
 // prettier-ignore
 wire(ReactionWorkers, 'reactions', 'services', 'store', 'log', Clock, 'testClock', 'closing', 'activities', Troubles,
-  Checkpoints, Workers, Sender, Loader, Queries);
+  Checkpoints, Membership, Workers, Sender, Loader, Queries);
 wire(ReactionControls, 'aggregates', 'store', 'log', Membership, Checkpoints, Leases, Ledgers);
 wire(ParkedStreams, 'log', Ledgers);
 

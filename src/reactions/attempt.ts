@@ -48,7 +48,7 @@ export class Attempt {
     const { timeout } = this.reaction;
     const timedOut = (): void => this.end(new IndexTableError('timeout', `It did not finish within ${timeout} ms`));
     const timer = setTimeout(timedOut, timeout);
-    const ended = new Promise<void>((resolve, reject) => this.work().then(resolve, (this.fail = reject)));
+    const ended = new Promise<void>((resolve, reject) => void this.work().then(resolve, (this.fail = reject)));
     return ended.finally(() => clearTimeout(timer));
   }
 

@@ -36,6 +36,9 @@ export interface Reaction<Services = unknown> {
   readonly '~types'?: { readonly services: Services };
 }
 
+/** Without `~needs`, a list of reactions would take the type of the one that needs least, and hide the rest. */
+type ReactionNeeding<Services> = Reaction<Services> & { readonly '~needs'?: (services: Services) => void };
+
 const expected = optionsOf({
   name: aName,
   events: anObject,
@@ -55,7 +58,9 @@ export function defineReaction<
   Handled extends EventType<Events>,
   Aggregates extends Aggregate = never,
   Needs = unknown,
->(options: ReactionOptions<Events, Handled, Aggregates, Needs>): Reaction<Merged<Aggregates, 'services'> & Needs> {
+>(
+  options: ReactionOptions<Events, Handled, Aggregates, Needs>,
+): ReactionNeeding<Merged<Aggregates, 'services'> & Needs> {
   const owner = `Reaction "${options?.name}"`;
   checkOptions(owner, options, expected);
   const { name, events, aggregates = [], start = 'end', concurrency = 64, timeout = 30_000, attempts = 10 } = options;

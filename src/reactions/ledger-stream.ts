@@ -66,7 +66,7 @@ export class LedgerStream {
         const record = event.data as LedgerRecord;
         if (record.kind === 'report') this.takeReport(record, event);
         else this.takeOrder(record, event);
-        [this.revision, this.base] = [event.revision, record.base];
+        [this.revision, this.base, this.ledger.recordedAt] = [event.revision, record.base, event.recordedAt];
       }
     }
   }

@@ -37,6 +37,8 @@ const UNSTARTED: Header = { start: null, edition: 0, isImporting: false, subscri
 export class Ledger {
   header = UNSTARTED;
   readonly queues = new Map<string, Queue>();
+  /** When its last record was written, in milliseconds since 1970. */
+  recordedAt = 0;
 
   constructor(readonly reaction: string) {}
 

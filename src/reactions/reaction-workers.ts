@@ -4,6 +4,7 @@ import type { Activities } from '../activity.js';
 import type { TestClock } from '../async/test-clock.js';
 import type { Clock } from '../cluster/clock.js';
 import type { Member, View } from '../cluster/member.js';
+import type { Membership } from '../cluster/membership.js';
 import type { Duty, Task } from '../cluster/supervisor.js';
 import type { Troubles } from '../cluster/troubles.js';
 import type { Loader } from '../commands/loader.js';
@@ -42,6 +43,7 @@ export class ReactionWorkers implements Duty {
     activities: Activities,
     troubles: Troubles,
     checkpoints: Checkpoints,
+    private readonly membership: Membership,
     private readonly workers: Workers,
     sender: Sender,
     { load }: Loader,
@@ -88,10 +90,12 @@ export class ReactionWorkers implements Duty {
       ...{ partition, turn, code: '', isInline: false },
       fits: (member) => able.includes(member) && skillOf(member) === most,
       concerns: (event) => this.reactors.get(name)?.concerns(event) ?? true,
-      open: (checkpoint) => {
+      open: async (checkpoint) => {
+        // The lease may have come free because of a pause that the last view did not show yet.
+        await this.membership.refresh();
         const reactor = new Reactor(performer, this.parts);
         this.reactors.set(name, reactor);
-        return Promise.resolve(new Progress(reactor, checkpoint, EVENTS_PER_BATCH));
+        return new Progress(reactor, checkpoint, EVENTS_PER_BATCH);
       },
     };
   }

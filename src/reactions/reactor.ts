@@ -108,12 +108,11 @@ export class Reactor implements Consumer, Background {
     const { writer, scheduler } = this.loaded;
     const { writes, due } = await this.timers.stage(this.parts.now(), this.wantsTimers ? TIMERS_PER_COMMIT : 0);
     for (const stream of due) scheduler.addTimer(stream);
-    const changes = writer.hasNews ? { movedAt: Date.now() } : {};
     scheduler.pump();
     await writer.report();
     scheduler.pump();
     const lacking = scheduler.lacking.size > 0 ? [...scheduler.lacking] : wanted;
-    return { writes, topics: ALL_TOPICS, isUnfinished: false, changes: { ...changes, wanted: lacking } };
+    return { writes, topics: ALL_TOPICS, isUnfinished: false, changes: { wanted: lacking } };
   }
 
   committed(): void {

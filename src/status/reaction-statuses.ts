@@ -62,6 +62,7 @@ export class ReactionStatuses {
     const overdueMs = timer ? this.workers.now() - timer.at : -1;
     const owner = view.alive.find(({ id }) => id === checkpoint?.owner)?.id ?? null;
     const blocks = ledger ? blocksOf(view, ledger) : [];
+    if (checkpoint?.halted) blocks.push(`has halted: ${checkpoint.halted.message}`);
 
     const stateOf = (): ReactionStatus['state'] => {
       if (!ledger || !head || timer === null) return 'unknown';
@@ -71,7 +72,7 @@ export class ReactionStatuses {
       if (position >= head && queues.length === 0 && overdueMs < 0) return 'live';
       const isDue = queues.some(({ failure }) => (failure?.retryAt ?? 0) < Date.now() - STALL_MS);
       const waitingMs = isDue ? Infinity : Math.max((lag.seconds ?? 0) * 1_000, overdueMs);
-      const stillMs = Math.min(waitingMs, Math.abs(Date.now() - (checkpoint?.movedAt ?? 0)));
+      const stillMs = Math.min(waitingMs, Math.abs(Date.now() - Math.max(checkpoint?.movedAt ?? 0, ledger.recordedAt)));
       return stillMs > STALL_MS + (owner ? reaction.timeout : 0) ? 'stalled' : 'catching-up';
     };
     const status: ReactionStatus = {

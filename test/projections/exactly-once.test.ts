@@ -1,11 +1,12 @@
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
+import { setTimeout } from 'node:timers/promises';
 import { defineApp, type Activity } from 'indextable';
 import { describe, expect, onTestFinished, test } from 'vitest';
 import { collect, latest, openApp } from '../support/apps.js';
 import { added, counters, countersWith, domain, users } from '../support/domain.js';
 import { eventually, times } from '../support/outcomes.js';
-import { failNextCommit, holdCommits } from '../support/store-spies.js';
+import { around, failNextCommit, holdCommits } from '../support/store-spies.js';
 import { stores } from '../support/stores.js';
 import { testRestarts } from './restarts.js';
 
@@ -62,6 +63,29 @@ describe.for(stores.filter(({ available }) => available))('on the $name store', 
     await app.rebuild(counters);
     expect(await collect(app.query(counters).scan(latest))).toEqual(live);
   });
+});
+
+test('a wait that comes just after a failed commit does not have the next batch committed without it', async () => {
+  const app = await openApp(defineApp({ projections: [counters] }));
+  const table = app.query(counters);
+  await table.get('a', latest);
+  const [fault, commits] = [failNextCommit('counters', 'unavailable'), holdCommits('counters')];
+  await app.import([added('a')]);
+  await eventually(() => expect(commits.held).toBe(1));
+  const { position } = await app.import([added('b')]);
+  await setTimeout(100);
+
+  // The worker's first read after the failure is that of its checkpoint.
+  let waiting: Promise<unknown> | undefined;
+  around('get', async (proceed, _, keys) => {
+    if (!fault.happened || waiting || !keys.some((key) => key.includes('checkpoint'))) return proceed();
+    waiting = table.get('b', { ...latest, waitFor: position });
+    return setTimeout(200).then(proceed);
+  });
+  commits.release();
+  await eventually(() => expect(waiting).toBeDefined());
+  await waiting;
+  expect((await collect(table.scan(latest))).map(({ id }) => id)).toEqual(['a', 'b']);
 });
 
 test('batches grow by themselves under load', async () => {

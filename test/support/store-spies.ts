@@ -5,7 +5,7 @@ import type { Interceptor } from './wrapped-app.js';
 
 // These stand between every app from `openApp` and its real store, until the test ends.
 
-type Spied = 'get' | 'getLeading' | 'scan' | 'commit' | 'load' | 'dropTable';
+type Spied = 'get' | 'getLeading' | 'scan' | 'commit' | 'load' | 'dropTable' | 'now';
 type Around<Name extends Spied> = (
   proceed: () => ReturnType<Store[Name]>,
   ...args: Parameters<Store[Name]>
