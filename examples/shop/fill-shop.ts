@@ -12,14 +12,17 @@ export interface ShopData {
 
 type Shop = App<{ RegisterUser: unknown; SetAddress: unknown; PlaceOrder: unknown; ListProduct: unknown }>;
 
-/** Each command has an idempotency key, so running this again adds nothing. */
+/**
+ * Each command has an idempotency key, so running this again adds nothing. Unlike `import`, commands set reactions off,
+ * so the orders are marked as history, which fulfilment leaves alone.
+ */
 export async function fillShop(app: Shop, { users, addresses, orders, products }: ShopData): Promise<void> {
   await sendAll(users, (user) => app.dispatch('RegisterUser', user, { idempotencyKey: `load-user-${user.userId}` }));
   await sendAll(addresses, (address) =>
     app.dispatch('SetAddress', address, { idempotencyKey: `load-address-${address.userId}` }),
   );
   await sendAll(orders, (order) =>
-    app.dispatch('PlaceOrder', order, { idempotencyKey: `load-order-${order.orderId}` }),
+    app.dispatch('PlaceOrder', order, { idempotencyKey: `load-order-${order.orderId}`, metadata: { isHistory: true } }),
   );
   await sendAll(products, (product) =>
     app.dispatch('ListProduct', product, { idempotencyKey: `load-product-${product.productId}` }),

@@ -7,10 +7,10 @@ const orderId = z.string();
 export const order = defineAggregate({
   name: 'order',
   events,
-  state: z.object({ status: orderStatus }),
+  state: z.object({ status: orderStatus, total: z.number() }),
   on: {
-    OrderPlaced: () => ({ status: 'placed' }),
-    OrderChanged: (_, { data }) => ({ status: data.status }),
+    OrderPlaced: (_, { data }) => ({ status: 'placed', total: data.total }),
+    OrderChanged: (_, { data }) => data,
   },
 })
   .command('PlaceOrder', {
