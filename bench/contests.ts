@@ -4,6 +4,8 @@ import { joinedQueries } from './derived/queries.js';
 import { loneCommands, manyCommands, visibility } from './goals/commands.js';
 import { httpLookups, loneLookups, manyLookups } from './goals/lookups.js';
 import { catchUp, largeRebuild, rebuild, rebuildFromEventStore, smallRebuild } from './goals/projecting.js';
+import { backlog, dispatching, handlerLatency } from './reactions/handling.js';
+import { idleTimers } from './reactions/timers.js';
 import { neighbours } from './scale/neighbours.js';
 import { manyProcesses } from './scale/processes.js';
 import type { Contest } from './support/trial.js';
@@ -25,6 +27,7 @@ export const groups: Record<string, Contest[]> = {
   ],
   scale: [...manyProcesses, ...neighbours],
   derived: [...addedIndex, ...joinedQueries, ...joinedProjecting],
+  reactions: [backlog, dispatching, handlerLatency, idleTimers],
   large: [largeRebuild],
   shapes,
   costs,

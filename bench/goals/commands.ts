@@ -102,7 +102,7 @@ export const loneCommands: Contest = {
 const PACED = { count: 800, warmUp: 300, everyMs: 10 };
 
 /** Starts one call every 10 ms, however long the others take. */
-async function medianAtSteadyPace(call: (event: PortableEvent) => Promise<unknown>): Promise<{ value: number }> {
+export async function medianAtSteadyPace(call: (event: PortableEvent) => Promise<unknown>): Promise<{ value: number }> {
   const startedAt = performance.now();
   const calls: Promise<number>[] = [];
   for (const event of standardMix(PACED.count)) {

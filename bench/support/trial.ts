@@ -1,3 +1,4 @@
+import { setTimeout } from 'node:timers/promises';
 import { createApp, type App, type AppDefinition, type AppOptions, type PortableEvent } from 'indextable';
 import { MongoClient, type Db } from 'mongodb';
 
@@ -33,6 +34,15 @@ export async function secondsOf(work: () => Promise<unknown>): Promise<number> {
   return (performance.now() - startedAt) / 1_000;
 }
 
+/** The CPU time that this process takes in a minute, once the work of starting has died down. */
+export async function idleCpuMs(): Promise<number> {
+  await setTimeout(10_000);
+  const before = process.cpuUsage();
+  await setTimeout(60_000);
+  const { user, system } = process.cpuUsage(before);
+  return (user + system) / 1_000;
+}
+
 export function median(values: readonly number[]): number {
   return values.toSorted((one, other) => one - other)[values.length >> 1]!;
 }
@@ -55,7 +65,7 @@ export async function withApp<Result>(
 }
 
 export async function fillLog(options: AppOptions, events: Iterable<PortableEvent>): Promise<void> {
-  await withApp({ aggregates: [], projections: [] }, options, (app) => app.import(events));
+  await withApp({ aggregates: [], projections: [], reactions: [] }, options, (app) => app.import(events));
 }
 
 export function dropDatabase(url: string): Promise<unknown> {

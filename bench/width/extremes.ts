@@ -1,11 +1,10 @@
 import { execFile } from 'node:child_process';
 import { join } from 'node:path';
-import { setTimeout } from 'node:timers/promises';
 import { promisify } from 'node:util';
 import { defineApp, type App, type PortableEvent } from 'indextable';
 import shop from '../../examples/shop/indextable.config.js';
 import { order } from '../../examples/shop/orders.js';
-import { caughtUp, dropDatabase, fillLog, median, secondsOf, withApp } from '../support/trial.js';
+import { caughtUp, dropDatabase, fillLog, idleCpuMs, median, secondsOf, withApp } from '../support/trial.js';
 
 async function medianMs(times: number, work: () => Promise<unknown>): Promise<string> {
   const seconds = [];
@@ -30,13 +29,8 @@ export async function timeExtremes(url: string, folder: string): Promise<void> {
 
   for (const [name, store] of Object.entries({ MongoDB: url, embedded: join(folder, 'idle') })) {
     await dropDatabase(url);
-    await withApp(shop, { store }, async () => {
-      await setTimeout(10_000);
-      const before = process.cpuUsage();
-      const seconds = await secondsOf(() => setTimeout(60_000));
-      const { user, system } = process.cpuUsage(before);
-      print(`An idle app, ${name}`, `${((user + system) / 1e4 / seconds).toFixed(2)}% of a core`);
-    });
+    const share = (await withApp(shop, { store }, idleCpuMs)) / 60_000;
+    print(`An idle app, ${name}`, `${(100 * share).toFixed(2)}% of a core`);
   }
 
   const node = (...args: string[]) => medianMs(21, () => promisify(execFile)(process.execPath, args));
