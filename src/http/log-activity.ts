@@ -19,7 +19,7 @@ const REBUILD_MESSAGES = {
   abandoned: 'A rebuild was abandoned',
 };
 
-/** Logs what the app does, until the function that it returns is called. Commands and batches are at `debug`. */
+/** Logs what the app does, until the function that it returns is called. Routine work is at `debug`. */
 export function logActivity(app: { readonly activity: Observable<Activity> }, logger: Logger): () => void {
   const subscription = app.activity.subscribe((activity) => {
     const [level, message] = describe(activity);

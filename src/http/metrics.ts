@@ -1,17 +1,13 @@
-import { Counter, Gauge, Histogram, Registry } from 'prom-client';
+import { Counter, Histogram, Registry } from 'prom-client';
 import type { Activity } from '../activity.js';
-import { STATES, type ProjectionStatus, type Status } from '../status/status.js';
+import type { AppDefinition } from '../app/define-app.js';
+import { partitionOfReaction } from '../reactions/control-items.js';
+import type { Status } from '../status/status.js';
+import { addGauges } from './gauges.js';
 
 const SECONDS = [0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 10];
-
-/** Each is left out while it is unknown, so that an outage never reads as zero lag. */
-const PROJECTION_GAUGES: readonly [string, string, (status: ProjectionStatus) => number | null | undefined][] = [
-  ['lag_events', 'Events that the projection has yet to pass.', ({ lag }) => lag.events],
-  ['lag_seconds', 'Age of the oldest event that the projection has yet to pass.', ({ lag }) => lag.seconds],
-  ['parked_events', 'Events that are parked.', ({ parked }) => parked],
-  ['generation', 'The generation that answers queries.', ({ generation }) => generation],
-  ['rebuild_events', 'Events that the rebuild under way has replayed.', ({ rebuild }) => rebuild?.events],
-];
+/** A handler waits for other systems, by default for up to 30 s. */
+const HANDLER_SECONDS = [...SECONDS, 30, 60];
 
 /** Counters and histograms tell of this process. Gauges come from the status, and so tell of every process. */
 export class Metrics {
@@ -34,15 +30,33 @@ export class Metrics {
     'aggregate',
     'rule',
   );
+  private readonly tries = this.counter(
+    'reaction_tries',
+    'Tries at an event or a timer, by outcome.',
+    'reaction',
+    'outcome',
+  );
   private readonly troubles = this.counter('background_errors', 'Failures of background work, which is retried.');
-  private readonly commandTime = this.histogram('command', 'Time from dispatch to outcome.', 'command');
-  private readonly batchTime = this.histogram('batch', "Time to commit a worker's batch.", 'projection');
-  private readonly requestTime = this.histogram('http_request', 'Time to answer a request.', 'operation', 'status');
+  private readonly commandTime = this.histogram('command', 'Time from dispatch to outcome.', ['command']);
+  private readonly batchTime = this.histogram('batch', "Time to commit a worker's batch.", ['projection']);
+  private readonly tryTime = this.histogram(
+    'reaction',
+    'Time of one try at an event or a timer.',
+    ['reaction'],
+    HANDLER_SECONDS,
+  );
+  private readonly requestTime = this.histogram('http_request', 'Time to answer a request.', ['operation', 'status']);
+  /** The names under which reactions report their batches, which are no projection's. */
+  private readonly reactionConsumers: ReadonlySet<string>;
 
   /** Series start at zero, so that `increase` sees their first step. */
-  constructor(projections: readonly { readonly name: string }[]) {
+  constructor({ projections, reactions }: Pick<AppDefinition, 'projections' | 'reactions'>) {
+    this.reactionConsumers = new Set(reactions.map((reaction) => partitionOfReaction(reaction).consumer));
     for (const { name: projection } of projections) {
       for (const counter of [this.events, this.halts, this.repairs]) counter.inc({ projection }, 0);
+    }
+    for (const { name: reaction } of reactions) {
+      for (const outcome of ['ok', 'failed', 'parked']) this.tries.inc({ reaction, outcome }, 0);
     }
   }
 
@@ -52,8 +66,12 @@ export class Metrics {
         this.commands.inc({ command: activity.name, outcome: activity.outcome });
         return this.commandTime.observe({ command: activity.name }, activity.ms / 1_000);
       case 'batch':
+        if (this.reactionConsumers.has(activity.projection)) return;
         this.events.inc({ projection: activity.projection }, activity.events);
         return this.batchTime.observe({ projection: activity.projection }, activity.ms / 1_000);
+      case 'reaction':
+        this.tries.inc({ reaction: activity.reaction, outcome: activity.outcome });
+        return this.tryTime.observe({ reaction: activity.reaction }, activity.ms / 1_000);
       case 'halted':
         return this.halts.inc({ projection: activity.projection });
       case 'rebuild':
@@ -78,22 +96,7 @@ export class Metrics {
 
   render(status: Status): Promise<string> {
     const page = Registry.merge([this.registry]);
-    const gauge = (name: string, help: string, ...labelNames: string[]): Gauge =>
-      new Gauge({ name: `indextable_${name}`, help, labelNames, registers: [page] });
-
-    gauge('ready', '1 while /health/ready succeeds.').set(Number(status.ready));
-    gauge('workers', 'Processes that run workers.').set(status.workers.length);
-    const states = gauge('projection_state', '1 for the state that the projection is in.', 'projection', 'state');
-    for (const { name: projection, state: current } of status.projections) {
-      for (const state of STATES) states.set({ projection, state }, Number(state === current));
-    }
-    for (const [name, help, read] of PROJECTION_GAUGES) {
-      const series = gauge(`projection_${name}`, help, 'projection');
-      for (const each of status.projections) {
-        const value = read(each);
-        if (typeof value === 'number') series.set({ projection: each.name }, value);
-      }
-    }
+    addGauges(page, status);
     return page.metrics();
   }
 
@@ -101,8 +104,8 @@ export class Metrics {
     return new Counter({ name: `indextable_${name}_total`, help, labelNames, registers: [this.registry] });
   }
 
-  private histogram(of: string, help: string, ...labelNames: string[]): Histogram {
+  private histogram(of: string, help: string, labelNames: string[], buckets = SECONDS): Histogram {
     const name = `indextable_${of}_duration_seconds`;
-    return new Histogram({ name, help, labelNames, buckets: SECONDS, registers: [this.registry] });
+    return new Histogram({ name, help, labelNames, buckets, registers: [this.registry] });
   }
 }

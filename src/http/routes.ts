@@ -10,9 +10,11 @@ import { Metrics } from './metrics.js';
 import { openApiOperation } from './openapi.js';
 import { checkParameters, type Context, type Operation } from './operation.js';
 import { commandOperations } from './operations/commands.js';
-import { controlOperations, dropOperation } from './operations/controls.js';
+import { controlOperations } from './operations/controls.js';
 import { definitionOperations } from './operations/definitions.js';
+import { dropOperation } from './operations/drop.js';
 import { lookupOperations } from './operations/lookups.js';
+import { reactionOperations } from './operations/reactions.js';
 import { signalOperations } from './operations/signals.js';
 import { problemSender, Refusal } from './problem.js';
 import { Schemas } from './schemas.js';
@@ -20,7 +22,7 @@ import { methodOf, noSuchRoute, unknownNameIn } from './unknown-route.js';
 
 export interface RoutesOptions {
   readonly app: App<unknown>;
-  /** Allows rebuild, verify, advise, pause, resume, and retrying or discarding parked events. */
+  /** Allows rebuild, verify, advise, pause, resume, drop, and retrying or discarding parked events. */
   readonly admin?: boolean;
   /** `false` leaves only the status, health and metrics: for a process that only runs workers. */
   readonly api?: boolean;
@@ -43,7 +45,7 @@ export const routes: FastifyPluginCallback<RoutesOptions> = (fastify, options, d
   if (!app?.definition) return done(new IndexTableError('invalid-setup', '"app" must be what createApp gives'));
   const closing = new AbortController();
   setMaxListeners(0, closing.signal);
-  const metrics = new Metrics(app.definition.projections);
+  const metrics = new Metrics(app.definition);
   const recording = app.activity.subscribe((activity) => metrics.record(activity));
   fastify.addHook('preClose', (closed) => {
     closing.abort(new IndexTableError('closed', 'The server is closing'));
@@ -73,11 +75,18 @@ export const routes: FastifyPluginCallback<RoutesOptions> = (fastify, options, d
 };
 
 function apiOperations(context: Context): Operation[] {
-  const ofProjections = context.app.definition.projections.flatMap((projection) => [
+  const { projections, reactions } = context.app.definition;
+  const ofProjections = projections.flatMap((projection) => [
     ...lookupOperations(context, projection),
     ...controlOperations(context, projection),
   ]);
-  return [...commandOperations(context), ...ofProjections, dropOperation(context), ...definitionOperations(context)];
+  return [
+    ...commandOperations(context),
+    ...ofProjections,
+    ...reactions.flatMap((reaction) => reactionOperations(context, reaction)),
+    dropOperation(context),
+    ...definitionOperations(context),
+  ];
 }
 
 function add(fastify: FastifyInstance, operation: Operation, { admin, metrics }: Context): void {
@@ -107,7 +116,7 @@ function add(fastify: FastifyInstance, operation: Operation, { admin, metrics }:
 
 /** A not-found handler would take over that of a server which registers the routes without a prefix. */
 function explainUnknownRoutes(fastify: FastifyInstance, operations: readonly Operation[], { app }: Context): void {
-  for (const area of ['/commands/', '/projections/']) {
+  for (const area of ['/commands/', '/projections/', '/reactions/']) {
     fastify.route<{ Params: { '*': string } }>({
       method: ['GET', 'POST', 'PUT', 'PATCH', 'DELETE'],
       url: `${area}*`,

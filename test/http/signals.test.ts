@@ -3,8 +3,9 @@ import { context, trace } from '@opentelemetry/api';
 import { InMemorySpanExporter, NodeTracerProvider, SimpleSpanProcessor } from '@opentelemetry/sdk-trace-node';
 import { describe, expect, onTestFinished, test, vi } from 'vitest';
 import shop from '../../examples/shop/indextable.config.js';
+import { shopWith } from '../reactions/shop.js';
 import { collect, latest, openApp, setUps } from '../support/apps.js';
-import { eventually } from '../support/outcomes.js';
+import { eventually, times } from '../support/outcomes.js';
 import { mongodb } from '../support/stores.js';
 import { proxyMongodb } from '../support/tcp-proxy.js';
 import { installed } from './installed.js';
@@ -105,6 +106,14 @@ describe('health', () => {
 });
 
 describe('spans', () => {
+  /** Registers an SDK for the test, and gives the finished spans of a name. */
+  const recordSpans = () => {
+    const exporter = new InMemorySpanExporter();
+    new NodeTracerProvider({ spanProcessors: [new SimpleSpanProcessor(exporter)] }).register();
+    onTestFinished(() => [trace, context].forEach((api) => api.disable()));
+    return (name: string) => exporter.getFinishedSpans().filter((span) => span.name === name);
+  };
+
   test('leave no trace in events without an SDK', async () => {
     const app = await openApp(shop);
     await app.dispatch('RegisterUser', ada);
@@ -113,10 +122,7 @@ describe('spans', () => {
 
   test.for(setUps)('link a command to the batch that projects it: $name', async (setUp, { skip }) => {
     skip(!setUp.available);
-    const exporter = new InMemorySpanExporter();
-    new NodeTracerProvider({ spanProcessors: [new SimpleSpanProcessor(exporter)] }).register();
-    onTestFinished(() => [trace, context].forEach((api) => api.disable()));
-    const named = (name: string) => exporter.getFinishedSpans().filter((span) => span.name === name);
+    const named = recordSpans();
     const options = await setUp.fresh();
     const worker = await openApp(shop, options);
     for (const projection of ['users', 'orders']) await worker.query(projection).get('u1', latest);
@@ -137,5 +143,25 @@ describe('spans', () => {
     expect(named('project orders')).toEqual([]);
     const [event] = await collect(writer.read('user-u1'));
     expect(event!.metadata).toEqual({ by: 'test', $traceId: traceId, $spanId: spanId });
+  });
+
+  test("link each try of a reaction to the event's command, and hold what it dispatches", async () => {
+    const named = recordSpans();
+    let tries = 0;
+    const app = await openApp(
+      shopWith({
+        Placed: ({ streamId: id }, { dispatch }) =>
+          tries++ === 0 ? Promise.reject(new Error('private')) : dispatch('Note', { id }),
+      }),
+    );
+    await app.dispatch('Place', { id: 'a' });
+    await eventually(() => expect(named('react mailer')).toHaveLength(2));
+
+    const { traceId, spanId } = named('dispatch Place')[0]!.spanContext();
+    const links = [{ context: { traceId, spanId } }];
+    const [failed, succeeded] = named('react mailer');
+    expect([failed, succeeded]).toMatchObject(times(2, () => ({ links, parentSpanContext: undefined })));
+    expect(failed!.attributes).toEqual({ 'indextable.reaction': 'mailer', 'error.type': '_OTHER' });
+    expect(named('dispatch Note').map((span) => span.parentSpanContext)).toEqual([succeeded!.spanContext()]);
   });
 });

@@ -2,6 +2,7 @@ import type { Projection } from '../../projections/define-projection.js';
 import type { IndexLayout } from '../../projections/indexes/index-definition.js';
 import type { TotalsLayout } from '../../projections/totals/totals-definition.js';
 import { partsOf, type KeyPart } from '../../queries/text-query-parser.js';
+import type { Reaction } from '../../reactions/define-reaction.js';
 import { jsonSchemaOf, type JsonSchema } from '../../schemas/json-schema.js';
 import type { Context, Operation } from '../operation.js';
 import { anyObject, boolean, integer, list, object } from '../schemas.js';
@@ -33,6 +34,14 @@ export interface ProjectionOutline extends Pick<Projection, 'name' | 'version' |
   readonly totals: readonly TotalsOutline[];
 }
 
+export interface ReactionOutline extends Pick<
+  Reaction,
+  'name' | 'categories' | 'commands' | 'start' | 'concurrency' | 'timeout' | 'attempts'
+> {
+  /** Those that it handles, by their names in the log. */
+  readonly types: readonly string[];
+}
+
 export interface CommandOutline {
   readonly name: string;
   readonly aggregate: string;
@@ -44,6 +53,7 @@ export interface Definitions {
   readonly admin: boolean;
   readonly commands: readonly CommandOutline[];
   readonly projections: readonly ProjectionOutline[];
+  readonly reactions: readonly ReactionOutline[];
 }
 
 /** What the console reads, besides the status. */
@@ -51,14 +61,21 @@ export function definitionOperations({ app, admin, metrics }: Context): Operatio
   const commands = app.definition.aggregates.flatMap(({ name: aggregate, commands }) =>
     commands.map(({ name, input }) => ({ name, aggregate, input: jsonSchemaOf(input, 'input') ?? null })),
   );
-  const definitions: Definitions = { admin, commands, projections: app.definition.projections.map(outlineOf) };
+  const projections = app.definition.projections.map(outlineOf);
+  const reactions = app.definition.reactions.map(outlineOfReaction);
+  const definitions: Definitions = { admin, commands, projections, reactions };
   return [
     {
       id: 'definitions',
       method: 'GET',
       path: '/definitions',
-      summary: 'The commands, and the projections with their joins, indexes and totals',
-      answer: object({ admin: boolean, commands: list(anyObject), projections: list(anyObject) }),
+      summary: 'The commands, the projections with their joins, indexes and totals, and the reactions',
+      answer: object({
+        admin: boolean,
+        commands: list(anyObject),
+        projections: list(anyObject),
+        reactions: list(anyObject),
+      }),
       handle: () => definitions,
     },
     {
@@ -70,6 +87,11 @@ export function definitionOperations({ app, admin, metrics }: Context): Operatio
       handle: () => metrics.eventsProjected(),
     },
   ];
+}
+
+function outlineOfReaction(reaction: Reaction): ReactionOutline {
+  const { name, categories, handlers, commands, start, concurrency, timeout, attempts } = reaction;
+  return { name, categories, types: [...handlers.keys()], commands, start, concurrency, timeout, attempts };
 }
 
 function outlineOf(projection: Projection): ProjectionOutline {

@@ -13,7 +13,7 @@ export function signalOperations({ app, metrics, schemas, closing }: Context): O
       id: 'status',
       method: 'GET',
       path: '/status',
-      summary: 'The state and lag of each projection',
+      summary: 'The state and lag of each projection and reaction',
       answer: schemas.adopt('Status', statusSchema, 'input'),
       handle: readStatus,
     },

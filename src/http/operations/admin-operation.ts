@@ -1,0 +1,46 @@
+import type { FastifyReply } from 'fastify';
+import type { z } from 'zod';
+import { checkOptions, optionsOf } from '../../schemas/check-options.js';
+import type { JsonSchema } from '../../schemas/json-schema.js';
+import type { Operation } from '../operation.js';
+import { plainSchemaOf } from '../schemas.js';
+
+const NO_BODY = optionsOf({});
+
+type Run<Body extends z.ZodObject> = (options: z.infer<Body>, reply: FastifyReply) => Promise<unknown>;
+
+/** The projection or reaction that a route is about. */
+export interface Target {
+  readonly kind: 'projection' | 'reaction';
+  readonly name: string;
+}
+
+export function adminOperation<Body extends z.ZodObject>(
+  about: Pick<Operation, 'id' | 'path' | 'summary' | 'answer'>,
+  run: Run<Body>,
+  body?: Body,
+): Operation {
+  const handle: Operation['handle'] = ({ body: options = {} }, reply) => {
+    checkOptions('The body', options, body ?? NO_BODY, 'invalid-input');
+    return run(options as z.infer<Body>, reply);
+  };
+  return { ...about, method: 'POST', access: 'admin', body: body && plainSchemaOf(body), handle };
+}
+
+export function control<Body extends z.ZodObject>(
+  target: Target,
+  [verb, summary]: [string, string],
+  answer: JsonSchema,
+  run: Run<Body>,
+  body?: Body,
+): Operation {
+  return adminOperation({ ...routeOf(target, verb, summary), answer }, run, body);
+}
+
+export function routeOf(
+  { kind, name }: Target,
+  verb: string,
+  summary: string,
+): Pick<Operation, 'id' | 'path' | 'summary'> {
+  return { id: `${name}.${verb.replace('/', '.')}`, path: `/${kind}s/${name}/${verb}`, summary: `${name}: ${summary}` };
+}
