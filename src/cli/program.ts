@@ -69,10 +69,10 @@ export function defineProgram(io: Io, choose: (chosen: Chosen) => void): Command
     .addOption(host)
     .addOption(token)
     .option('--admin', 'allow rebuild, verify, pause and the like over HTTP')
-    .option('--no-workers', 'leave projecting to other processes')
+    .option('--no-workers', 'leave projections and reactions to other processes')
     .addOption(logLevel)
     .action(lazily(async () => (await import('./commands/serve.js')).serve));
-  command('worker', 'run the workers alone')
+  command('worker', 'run the workers alone: projections, reactions and timers')
     .addOption(port('serve the status, health and metrics there'))
     .addOption(host)
     .addOption(token)
@@ -128,7 +128,7 @@ export function defineProgram(io: Io, choose: (chosen: Chosen) => void): Command
     .action(lazily(async () => (await import('./commands/export.js')).exportEvents));
 
   program.commandsGroup('Look after:');
-  command('status', "show each projection's state and lag").action(
+  command('status', 'show the state and lag of each projection and reaction').action(
     lazily(async () => (await import('./commands/status.js')).status),
   );
   command('rebuild', 'replay the log into new tables, while the old ones serve')
@@ -146,27 +146,27 @@ export function defineProgram(io: Io, choose: (chosen: Chosen) => void): Command
     .option('--field <names...>', 'try out a new index on this path, or on several as a composite key')
     .option('--strict', 'exit with 1 if anything is flagged')
     .action(lazily(async () => (await import('./commands/advise.js')).advise));
-  command('pause', "stop a projection's workers in every process")
-    .argument('<projection>')
+  command('pause', 'stop a projection or a reaction in every process')
+    .argument('<name>', 'a projection or a reaction')
     .action(lazily(async () => (await import('./commands/controls.js')).pause));
   command('resume', 'end a pause, or have a halted projection try again')
-    .argument('<projection>')
+    .argument('<name>', 'a projection or a reaction')
     .action(lazily(async () => (await import('./commands/controls.js')).resume));
-  command('drop', "remove a projection's unused tables, or all if the config no longer has it")
-    .argument('<projection>')
+  command('drop', 'remove a projection or reaction that the config no longer has, or its unused parts')
+    .argument('<name>', 'a projection or a reaction')
     .action(lazily(async () => (await import('./commands/controls.js')).drop));
 
   const parked = program.command('parked').description('list, retry or discard events that were set aside');
   command('list', 'list the parked events', parked)
-    .argument('<projection>')
+    .argument('<name>', 'a projection or a reaction')
     .action(lazily(async () => (await import('./commands/parked.js')).list));
-  command('retry', 'run parked events again', parked)
-    .argument('<projection>')
-    .argument('[id]', 'one row; left out, every row')
+  command('retry', "run parked events again, or hand a reaction's back to its worker", parked)
+    .argument('<name>', 'a projection or a reaction')
+    .argument('[id]', "one row, or a reaction's stream; left out, all of them")
     .action(lazily(async () => (await import('./commands/parked.js')).retry));
   command('discard', 'give up for good on one parked event', parked)
-    .argument('<projection>')
-    .argument('<id>', 'the row')
+    .argument('<name>', 'a projection or a reaction')
+    .argument('<id>', "the row, or a reaction's stream")
     .argument('<position>', "the event's, from the list")
     .action(lazily(async () => (await import('./commands/parked.js')).discard));
   return program;

@@ -38,6 +38,10 @@ export async function withApp<Result>(
   }
 }
 
+export function kindOf(app: App, name: string): 'projection' | 'reaction' {
+  return namesOf(app.definition.reactions).includes(name) ? 'reaction' : 'projection';
+}
+
 /** The named projections or, without names, all of them. */
 export function namesOr(app: App, names: readonly string[]): readonly string[] {
   return names.length > 0 ? names : namesOf(app.definition.projections);

@@ -1,5 +1,6 @@
 import { once } from 'node:events';
 import { pino } from 'pino';
+import type { AppDefinition } from '../../app/define-app.js';
 import * as http from '../../http/index.js';
 import type { CommonOptions } from '../options.js';
 import { printableLines } from '../output/printable.js';
@@ -29,16 +30,21 @@ export function worker(terminal: Terminal, options: Options): Promise<void> {
     terminal,
     options,
     false,
-    (url) => `Projecting${url ? `, with health at ${url}/health/ready` : ''}`,
+    (url, definition) => `${workOf(definition)}${url ? `, with health at ${url}/health/ready` : ''}`,
   );
 }
 
-/** A signal lets requests and batches finish, and hands the leases over. */
+function workOf({ projections, reactions }: AppDefinition): string {
+  if (reactions.length === 0) return 'Projecting';
+  return projections.length > 0 ? 'Projecting and reacting' : 'Reacting';
+}
+
+/** A signal lets requests, batches and handlers finish, and hands the leases over. */
 function runUntilStopped(
   terminal: Terminal,
   options: Options,
   api: boolean,
-  greeting: (url: string | undefined) => string,
+  greeting: (url: string | undefined, definition: AppDefinition) => string,
 ): Promise<void> {
   const { port, host, token, admin, workers = true, logLevel } = options;
   const logger = pino({ level: logLevel }, { write: (line) => terminal.io.stderr.write(printableLines(line)) });
@@ -51,7 +57,10 @@ function runUntilStopped(
       // Neither a signal handler nor an idle worker need keep the process alive.
       const alive = setInterval(() => undefined, 3_600_000);
       try {
-        await terminal.show({ url: server?.url ?? null }, () => `${greeting(server?.url)}. Ctrl-C stops it.`);
+        await terminal.show(
+          { url: server?.url ?? null },
+          () => `${greeting(server?.url, app.definition)}. Ctrl-C stops it.`,
+        );
         if (!signal.aborted) await once(signal, 'abort');
         logger.info('Stopping');
       } finally {

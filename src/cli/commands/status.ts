@@ -1,4 +1,4 @@
-import type { ProjectionStatus, Status } from '../../status/status.js';
+import type { ProjectionStatus, ReactionStatus, Status } from '../../status/status.js';
 import { counted, formatCount } from '../../text/wording.js';
 import { EXIT, type ExitCode } from '../exit-codes.js';
 import type { CommonOptions } from '../options.js';
@@ -13,19 +13,34 @@ export async function status(terminal: Terminal, options: CommonOptions): Promis
   return found.ok ? EXIT.ok : EXIT.no;
 }
 
-function linesOf({ store, log, workers, projections, unused, problems }: Status): string[] {
-  const rows = projections.map((each) => [
-    ...[each.name, each.state, each.generation ?? undefined, lagOf(each), each.parked ?? undefined, rebuildOf(each)],
-  ]);
+function linesOf({ store, log, workers, projections, reactions, unused, unusedReactions, problems }: Status): string[] {
   return [
     `store    ${store}`,
     `log      ${log}`,
     `workers  ${workers.length || 'none. "indextable serve" and "indextable worker" each run one'}`,
-    '',
-    table(['projection', 'state', 'generation', 'lag', 'parked', 'rebuild'], rows),
+    ...(projections.length > 0 || reactions.length === 0 ? ['', projectionTableOf(projections)] : []),
+    ...(reactions.length > 0 ? ['', reactionTableOf(reactions)] : []),
     ...unusedLinesOf(unused),
+    ...unusedReactions.map(
+      (name) =>
+        `\nNothing runs the reaction ${name}. "indextable drop ${name}" gives up its unfinished events and its timers.`,
+    ),
     ...problems.map((problem) => `\n${printable(problem)}`),
   ];
+}
+
+function projectionTableOf(projections: Status['projections']): string {
+  const rows = projections.map((each) => [
+    ...[each.name, each.state, each.generation ?? undefined, lagOf(each), each.parked ?? undefined, rebuildOf(each)],
+  ]);
+  return table(['projection', 'state', 'generation', 'lag', 'parked', 'rebuild'], rows);
+}
+
+function reactionTableOf(reactions: Status['reactions']): string {
+  const rows = reactions.map((each) =>
+    [each.name, each.state, lagOf(each), each.queued, each.parked, each.nextTimerAt].map((cell) => cell ?? undefined),
+  );
+  return table(['reaction', 'state', 'lag', 'queued', 'parked', 'next timer'], rows);
 }
 
 function unusedLinesOf(unused: Status['unused']): string[] {
@@ -38,7 +53,7 @@ function unusedLinesOf(unused: Status['unused']): string[] {
   return [heading, table(['projection', 'generation', 'tables', 'last used'], rows)];
 }
 
-function lagOf({ lag: { events, seconds } }: ProjectionStatus): string | undefined {
+function lagOf({ lag: { events, seconds } }: ProjectionStatus | ReactionStatus): string | undefined {
   if (events === 0) return 'none';
   const parts = [events !== null && counted(events, 'event'), seconds !== null && `${formatCount(seconds)} s`];
   return parts.filter(Boolean).join(', ') || undefined;
