@@ -8,16 +8,23 @@ import { useLoaded, useTask } from '../use-task.js';
 import type { ViewProps } from './view.js';
 
 export function Parked({ definitions: { admin }, history }: ViewProps): JSX.Element {
-  const projections = history.at(-1)?.status.projections ?? [];
+  const { projections = [], reactions = [] } = history.at(-1)?.status ?? {};
   if (projections.some(({ parked }) => parked === null)) return <Empty>The store is out of reach.</Empty>;
   const parking = projections.filter(({ parked }) => parked);
-  if (parking.length === 0) return <Empty>No events are parked.</Empty>;
+  const stuck = reactions.filter(({ parked }) => parked);
+  if (parking.length + stuck.length === 0) return <Empty>No events are parked.</Empty>;
   return (
     <>
       {parking.map((status) => (
         <Events key={status.name} status={status} admin={admin} />
       ))}
-      {!admin && <NeedsAdmin to="retry or discard events from here" />}
+      {stuck.map(({ name, parked }) => (
+        <p class="notice wary" key={name}>
+          The reaction {name} has {counted(parked ?? 0, 'parked event')}. See <code>indextable parked list {name}</code>
+          .
+        </p>
+      ))}
+      {!admin && parking.length > 0 && <NeedsAdmin to="retry or discard events from here" />}
     </>
   );
 }

@@ -6,23 +6,14 @@ import { count, counted, rounded } from '../format.js';
 import { Facts } from '../parts/facts.js';
 import { Empty, NeedsAdmin } from '../parts/notices.js';
 import { Plot } from '../parts/plot.js';
+import { StateBadge } from '../parts/state-badge.js';
 import { statusIn, throughputOf } from '../use-status.js';
 import { Controls } from './controls.js';
+import { Reactions } from './reactions.js';
 import type { ViewProps } from './view.js';
 
-const TONES: Record<ProjectionStatus['state'], string> = {
-  live: 'good',
-  'catching-up': 'busy',
-  building: 'busy',
-  'not-built': 'wary',
-  paused: 'wary',
-  stalled: 'bad',
-  halted: 'bad',
-  unknown: 'bad',
-};
-
 export function Projections({ definitions, history }: ViewProps): JSX.Element {
-  const { store, log, head, workers, problems, projections } = history.at(-1)?.status as Status;
+  const { store, log, head, workers, problems, projections, reactions } = history.at(-1)?.status as Status;
   return (
     <>
       <Facts of={{ Store: store, Log: log, 'Last event': head, Workers: workers.length }} />
@@ -37,6 +28,7 @@ export function Projections({ definitions, history }: ViewProps): JSX.Element {
         <Card key={status.name} status={status} definitions={definitions} history={history} />
       ))}
       {projections.length === 0 && <Empty>This app has no projections.</Empty>}
+      {reactions.length > 0 && <Reactions reactions={reactions} />}
       {!definitions.admin && <NeedsAdmin to="rebuild, verify or pause a projection from here" />}
     </>
   );
@@ -65,7 +57,7 @@ function Card({ status, definitions, history }: ViewProps & { status: Projection
     <section class="card stack" aria-label={name}>
       <div class="heading">
         <h2>{name}</h2>
-        <span class={`badge ${TONES[state]}`}>{state}</span>
+        <StateBadge state={state} />
         {definitions.admin && <Controls status={status} />}
       </div>
       <Facts of={facts} />

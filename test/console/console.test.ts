@@ -11,6 +11,7 @@ import market, { history } from '../cli/market.config.js';
 import { installed } from '../http/installed.js';
 import { ada, served } from '../http/served.js';
 import { things } from '../http/things.js';
+import { gate, shopWith } from '../reactions/shop.js';
 import { collect, latest, openApp } from '../support/apps.js';
 import { freshLogServer } from '../support/logs.js';
 import { eventually, times } from '../support/outcomes.js';
@@ -187,6 +188,30 @@ describe.skipIf(!executablePath)('the console', () => {
     await button('Retry').click();
     await shows(page.getByRole('main'), 'No events are parked');
     expect((await collect(app.query('things').scan())).map(({ id }) => id)).toEqual(['b']);
+  });
+
+  test("shows a reaction's state, queued and parked events and next timer, also on a phone", async () => {
+    const { open, opened } = gate();
+    const config = shopWith(
+      {
+        Placed: ({ streamId: id }, { schedule }) =>
+          id === 'timed' ? schedule('Note', { id }, { at: new Date('2099-01-01') }) : opened,
+        Paid: () => Promise.reject(new Error('no mail')),
+      },
+      { attempts: 1, timeout: 120_000 },
+    );
+    const { app, url } = await served(config, { admin: true });
+    onTestFinished(open);
+    for (const id of ['timed', 'slow', 'slow']) await app.dispatch('Place', { id });
+    await app.dispatch('Pay', { id: 'a' });
+    const { page, region } = await visit(url, 360);
+    const row = region('Reactions').getByRole('row', { name: 'mailer' });
+    await shows(row, /^mailer\s+catching-up\s+2\s+1\s+2099-01-01T00:00:00.000Z$/);
+    open();
+    await shows(row, /^mailer\s+live\s+0\s+1\s/);
+    expect(await page.evaluate('document.documentElement.scrollWidth')).toBe(360);
+    await page.getByRole('link', { name: 'Parked' }).click();
+    await shows(page.getByRole('main'), 'The reaction mailer has 1 parked event');
   });
 
   test('asks for the token, then dispatches a command with typed fields', async () => {
