@@ -21,6 +21,7 @@ import {
   aText,
   checkOptions,
   findNamed,
+  oneOf,
   optionsOf,
   someNames,
 } from '../schemas/check-options.js';
@@ -35,7 +36,7 @@ import type { LogReport } from '../verify/log-report.js';
 import type { Verifier, VerifyOptions } from '../verify/verifier.js';
 import type { Closer } from './closer.js';
 import type { AppDefinition } from './define-app.js';
-import type { Dropped, Operator, ProjectionOrReaction } from './operator.js';
+import type { DropOptions, Dropped, Operator, ProjectionOrReaction } from './operator.js';
 
 const expected = {
   import: optionsOf({ unchecked: aBoolean.optional(), signal: aSignal }),
@@ -48,7 +49,7 @@ const expected = {
   }),
   verifyLog: optionsOf({ repair: aBoolean.optional(), signal: aSignal }),
   advise: optionsOf({ index: aText.optional(), field: someNames.optional(), signal: aSignal }),
-  drop: optionsOf({ signal: aSignal }),
+  drop: optionsOf({ kind: oneOf('projection', 'reaction').optional(), signal: aSignal }),
 };
 
 /** A running app. `createApp` makes one. */
@@ -167,8 +168,8 @@ export class App<Commands = Record<string, unknown>> {
   }
 
   /** Removes a projection or reaction that the config no longer has or, of one that it has, the parts that nothing uses. */
-  drop(name: string, options: { readonly signal?: AbortSignal } = {}): Promise<Dropped> {
-    return this.#run('drop', options, (signal) => this.operator.drop(name, signal));
+  drop(name: string, options: DropOptions = {}): Promise<Dropped> {
+    return this.#run('drop', options, (signal) => this.operator.drop(name, options.kind, signal));
   }
 
   status(): Promise<Status> {

@@ -152,7 +152,7 @@ wire(ReactionControls, 'aggregates', 'store', 'log', Membership, Checkpoints, Le
 wire(ParkedStreams, 'log', Ledgers);
 
 wire(Advisor, 'log', Catalog);
-wire(Importer, 'definition', 'log', Turns, UniqueRules, ParkedRows, Ledgers);
+wire(Importer, 'definition', 'log', Turns, UniqueRules, ParkedRows, Ledgers, ReactionControls);
 wire(ReactionExport, 'reactions', 'log', Membership, ReactionWorkers);
 wire(Exporter, 'definition', 'store', 'log', ReactionExport);
 wire(ReactionStatuses, 'reactions', 'store', 'log', Ledgers, ReactionWorkers);

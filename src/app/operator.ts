@@ -3,13 +3,19 @@ import type { Projection } from '../projections/define-projection.js';
 import type { Reaction } from '../reactions/define-reaction.js';
 import type { ParkedStreams } from '../reactions/parked-streams.js';
 import type { ReactionControls } from '../reactions/reaction-controls.js';
-import { findNamed, namesOf } from '../schemas/check-options.js';
+import { findNamed } from '../schemas/check-options.js';
 import type { Controls } from '../tables/controls.js';
 import type { Dropper } from '../tables/drop.js';
 import type { ParkedRows } from '../tables/parked-rows.js';
 import type { AppDefinition } from './define-app.js';
 
 export type ProjectionOrReaction = Projection | Reaction | string;
+
+export interface DropOptions {
+  /** Refuses a name that only the other kind has. */
+  readonly kind?: 'projection' | 'reaction';
+  readonly signal?: AbortSignal;
+}
 
 export interface Dropped {
   /** Of a projection. */
@@ -44,11 +50,16 @@ export class Operator {
     return 'subjects' in own ? this.parkedStreams.of(own) : this.parkedRows.of(own);
   }
 
-  async drop(name: string, signal: AbortSignal): Promise<Dropped> {
+  async drop(name: string, kind: DropOptions['kind'], signal: AbortSignal): Promise<Dropped> {
     const own = this.definition.reactions.find((reaction) => reaction.name === name);
-    if (own) return { generations: [], types: await this.reactions.dropUnhandled(own) };
-    const isProjection = namesOf(this.definition.projections).includes(name) || !(await this.reactions.isStarted(name));
-    return isProjection ? this.dropper.drop(name, signal) : { generations: [], types: await this.reactions.drop(name) };
+    // Where a projection and a reaction have had one name, the one that the config has lost is meant.
+    const isReaction = kind
+      ? kind === 'reaction'
+      : own
+        ? !(await this.dropper.has(name))
+        : await this.reactions.has(name);
+    if (!isReaction) return this.dropper.drop(name, signal);
+    return { generations: [], types: await (own ? this.reactions.dropUnhandled(own) : this.reactions.drop(name)) };
   }
 
   private own(wanted: ProjectionOrReaction): Projection | Reaction {

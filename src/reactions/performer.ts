@@ -65,6 +65,8 @@ export class Performer {
     const { reaction, circumstances } = this;
     const timer = timerIn(event);
     if (timer) {
+      // It was set before the reaction was dropped.
+      if (event.position <= (ledger.header.start?.position ?? event.position)) return 'done';
       if (timer.at > circumstances.now()) return { notBefore: timer.at };
       if (!circumstances.sender.canFire(timer)) {
         return (await circumstances.sender.hasEnded(event, timer)) ? 'done' : { lacks: abilityToSend(timer.command) };

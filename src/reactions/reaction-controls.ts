@@ -5,9 +5,9 @@ import type { Checkpoints } from '../consumers/checkpoints.js';
 import type { Leases } from '../consumers/leases.js';
 import { IndexTableError } from '../errors.js';
 import { BEGINNING, type EventLog } from '../log/event-log.js';
-import { namesOf } from '../schemas/check-options.js';
+import { namesOf, unknownName } from '../schemas/check-options.js';
 import type { Store } from '../store/store.js';
-import { abilitiesOf, partitionOfReaction, pauseKeyOf } from './control-items.js';
+import { abilitiesOf, partitionOfReaction, pauseKeyOf, reactionsIn } from './control-items.js';
 import type { Reaction } from './define-reaction.js';
 import type { Ledger } from './ledger.js';
 import type { Ledgers } from './ledgers.js';
@@ -34,7 +34,7 @@ export class ReactionControls {
   ) {}
 
   /** From here on no event of the reaction is missed, whenever a worker comes. */
-  async start(reaction: Reaction): Promise<void> {
+  async start(reaction: Pick<Reaction, 'name' | 'subjects' | 'start'>): Promise<void> {
     const { header } = await this.ledgers.subscribe(reaction.name, reaction.subjects, reaction.start);
     const partition = partitionOfReaction(reaction);
     if (!(await this.checkpoints.read(partition)))
@@ -57,21 +57,26 @@ export class ReactionControls {
     await this.membership.nudge();
   }
 
-  async isStarted(name: string): Promise<boolean> {
-    return (await this.ledgers.read(name)).header.start !== null;
+  /** Whether the log or the store has anything of it. */
+  async has(name: string): Promise<boolean> {
+    return (
+      !!(await this.checkpoints.read(partitionOfReaction({ name }))) || !!(await this.ledgers.read(name)).header.start
+    );
   }
 
   /** Gives up all the work of a reaction that the config no longer has. Gives the types that it handled. */
   async drop(name: string): Promise<string[]> {
     await this.membership.join();
-    const user = (await this.membership.refresh()).alive.find((member) => abilitiesOf(member, name));
+    const view = await this.membership.refresh();
+    if (!(await this.has(name))) throw unknownName('The store', 'reaction', name, reactionsIn(view));
+    const user = view.alive.find((member) => abilitiesOf(member, name));
     if (user) throw inUse(name, `process ${user.id} runs it. Stop that first`);
     const { subscriptions } = (await this.ledgers.read(name)).header;
-    // The ledger goes last: until then, a drop that was cut short has lost nothing, and can be run again.
+    await this.ledgers.order(name, { kind: 'drop' });
+    await this.store.dropTable(timerTableOf(name).name);
+    // The checkpoint goes last, so that the status still lists a reaction whose drop was cut short.
     const deletes = [partitionOfReaction({ name }).key, pauseKeyOf(name)];
     await this.store.commit({ writes: [{ table: CONTROL, deletes }] });
-    await this.store.dropTable(timerTableOf(name).name);
-    await this.ledgers.order(name, { kind: 'drop' });
     return [...new Set(subscriptions.map(({ type }) => type))];
   }
 

@@ -28,6 +28,10 @@ export class Dropper {
     private readonly refits: Refits,
   ) {}
 
+  async has(name: string): Promise<boolean> {
+    return (await this.catalog.read(name)).generations.length > 0;
+  }
+
   async drop(name: string, signal: AbortSignal): Promise<{ generations: number[] }> {
     const isRemoved = !this.projections.some((projection) => projection.name === name);
     await this.membership.join();

@@ -13,7 +13,7 @@ import { aWholeNumber, checkValue } from '../schemas/check-options.js';
 import type { Status } from '../status/status.js';
 
 const POLL_MS = 2;
-const UNSETTLED = ['not-built', 'building', 'catching-up', 'stalled'];
+const UNSETTLED = ['not-built', 'building', 'catching-up', 'stalled', 'unknown'];
 const aStart = z.date().optional().describe('a valid Date');
 
 export interface TestApp<Commands = Record<string, unknown>> extends App<Commands> {
@@ -38,13 +38,17 @@ export async function createTestApp<Commands, Services>(
       throw error;
     },
   );
-  const close = app.close.bind(app);
+  const [close, closing] = [app.close.bind(app), new AbortController()];
+  const settled = (): Promise<Status> => settle(app, closing.signal, options);
   return Object.assign(app, {
-    close: () => close().finally(removeStore),
-    settle: async () => void (await settle(app, options)),
+    close: () => {
+      closing.abort(new IndexTableError('closed', 'The app is closed'));
+      return close().finally(removeStore);
+    },
+    settle: async () => void (await settled()),
     advance: async (ms: number) => {
       checkValue('advance', 'ms', ms, aWholeNumber(0), 'invalid-input');
-      for (let left = ms, status = await settle(app, options); left > 0; status = await settle(app, options)) {
+      for (let left = ms, status = await settled(); left > 0; status = await settled()) {
         const waits = status.reactions
           .filter(({ state }) => state !== 'paused')
           .flatMap(({ nextTimerAt }) => (nextTimerAt ? Math.max(Date.parse(nextTimerAt) - testClock.now(), 0) : []));
@@ -57,11 +61,11 @@ export async function createTestApp<Commands, Services>(
 }
 
 /** A status is not of one moment, so it counts only if the log has not grown since the one before. */
-async function settle(app: Pick<App, 'status'>, { workers = true }: AppOptions): Promise<Status> {
+async function settle(app: Pick<App, 'status'>, closing: AbortSignal, { workers = true }: AppOptions): Promise<Status> {
   if (workers !== true) throw new IndexTableError('invalid-setup', 'An app settles only with "workers: true"');
   for (let settledAt: Status['head'] | undefined; ;) {
     const status = await app.status();
-    if (status.head === null) throw new IndexTableError('unavailable', status.problems.join('. '));
+    closing.throwIfAborted();
     const isSettled = [...status.projections, ...status.reactions].every(({ state }) => !UNSETTLED.includes(state));
     if (isSettled && status.head === settledAt) return status;
     settledAt = isSettled ? status.head : undefined;

@@ -70,16 +70,18 @@ export class Exporter {
           if (event.type !== STREAM_DELETED) leftOut.deleted++;
         } else if (event.data instanceof Uint8Array) leftOut.binary++;
         else {
-          if (previous) yield unfinished.withShare(withEventless(previous), false);
+          if (previous) yield unfinished.withShare(withEventless(previous));
           const reactions = unfinished.handledOf(event);
           previous = this.toPortable(event, distinctIdOf(event, ids), keys.take(event), discards);
           if (reactions) previous = { ...previous, reactions };
         }
       }
     }
-    const last = previous && unfinished.withShare(withEventless(previous), true);
+    const last = previous && unfinished.withShare(withEventless(previous));
     leftOut.keys = keys.withoutOutcome + eventless.length;
     if (last) yield last;
+    // An import skips the repeats of an event, but takes what they carry.
+    while (previous && unfinished.hasMore) yield unfinished.withShare(previous);
   }
 
   private toPortable(event: LogEvent, id: string, key: PortableKey | undefined, all: Discards): PortableEvent {

@@ -6,6 +6,7 @@ import type { EventLog } from '../log/event-log.js';
 import type { Position } from '../log/position.js';
 import type { Reaction } from '../reactions/define-reaction.js';
 import type { Ledgers } from '../reactions/ledgers.js';
+import type { ReactionControls } from '../reactions/reaction-controls.js';
 import type { DiscardOf } from '../tables/discards.js';
 import type { ParkedRows } from '../tables/parked-rows.js';
 import { EventChecker, type CheckedEvent } from './event-checker.js';
@@ -49,6 +50,7 @@ export class Importer {
     private readonly rules: UniqueRules,
     private readonly parkedRows: ParkedRows,
     private readonly ledgers: Ledgers,
+    private readonly reactionControls: ReactionControls,
   ) {}
 
   async import(events: Events, { unchecked, signal }: ImportOptions): Promise<Imported> {
@@ -57,7 +59,7 @@ export class Importer {
     // First, so that what the scan finds from here on is this import's doing.
     await this.rules.catchUp();
     const writer = new ImportWriter(log, this.turns, (await log.head()).position);
-    const reactions = new ReactionImport(this.readers.reactions, log, this.ledgers);
+    const reactions = new ReactionImport(this.readers.reactions, log, this.ledgers, this.reactionControls);
     const write = async (batch: readonly CheckedEvent[]): Promise<void> => {
       signal?.throwIfAborted();
       await reactions.prepare(batch);

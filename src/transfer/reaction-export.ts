@@ -17,7 +17,7 @@ import type { PortableEvent, PortableTimer } from './portable-event.js';
 import { KeyFinder, type PortableKey } from './portable-keys.js';
 
 /** Keeps a line well within what `import` reads. */
-const SHARE = { items: 1_000, inputCharacters: 512 * 1024 };
+const SHARE = { items: 1_000, characters: 1024 * 1024 };
 
 /** Takes what an export must carry of the reactions. */
 export class ReactionExport {
@@ -52,6 +52,11 @@ export class UnfinishedWork {
     private readonly ledgers: readonly Ledger[],
   ) {}
 
+  /** Whether some timers or keys have not found an event to move with yet. */
+  get hasMore(): boolean {
+    return this.timers.length + this.keys.length > 0;
+  }
+
   /** Reads the log once, as only its end shows which timers are pending. */
   async findTimers(head: Position): Promise<void> {
     const [pending, unfinished, finder] = [new Map<string, PortableTimer>(), new IdSet(), new KeyFinder()];
@@ -81,16 +86,16 @@ export class UnfinishedWork {
     return all.size > 0 ? Object.fromEntries(all) : undefined;
   }
 
-  /** Timers and keys have no line of their own, so each event takes some along, and the last one all that are left. */
-  withShare(event: PortableEvent, isLast: boolean): PortableEvent {
-    if (this.timers.length + this.keys.length === 0) return event;
-    const keys = [...(event.keys ?? []), ...this.keys.splice(isLast ? 0 : -SHARE.items)];
+  /** Timers and keys have no line of their own, so each event takes some along. */
+  withShare(event: PortableEvent): PortableEvent {
+    if (!this.hasMore) return event;
+    const keys = [...(event.keys ?? []), ...this.keys.splice(-SHARE.items)];
     const timers: PortableTimer[] = [];
-    for (let characters = 0; isLast || (timers.length < SHARE.items && characters < SHARE.inputCharacters);) {
+    for (let characters = 0; timers.length < SHARE.items && characters < SHARE.characters;) {
       const timer = this.timers.pop();
       if (!timer) break;
       timers.push(timer);
-      characters += timer.input.length;
+      characters += JSON.stringify(timer).length;
     }
     return { ...event, ...(keys.length > 0 && { keys }), ...(timers.length > 0 && { timers }) };
   }

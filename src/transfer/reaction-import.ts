@@ -3,6 +3,7 @@ import type { EventLog } from '../log/event-log.js';
 import type { Reaction } from '../reactions/define-reaction.js';
 import type { Ledger } from '../reactions/ledger.js';
 import type { Ledgers } from '../reactions/ledgers.js';
+import type { ReactionControls } from '../reactions/reaction-controls.js';
 import { ANY_CATEGORY } from '../reactions/subjects.js';
 import { setTimer } from '../reactions/timer.js';
 import type { CheckedEvent } from './event-checker.js';
@@ -17,6 +18,7 @@ export class ReactionImport {
     private readonly reactions: readonly Reaction[],
     private readonly log: EventLog,
     private readonly ledgers: Ledgers,
+    private readonly controls: ReactionControls,
   ) {}
 
   /** Before a batch is written. */
@@ -48,7 +50,8 @@ export class ReactionImport {
   private async hold(name: string): Promise<Ledger> {
     const own = this.reactions.find((reaction) => reaction.name === name);
     await this.ledgers.order(name, { kind: 'import', isUnderWay: true });
-    const ledger = await this.ledgers.subscribe(name, own?.subjects ?? [], own?.start ?? 'end');
+    await this.controls.start(own ?? { name, subjects: [], start: 'end' });
+    const ledger = await this.ledgers.read(name);
     this.waiting.set(name, ledger);
     return ledger;
   }

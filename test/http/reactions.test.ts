@@ -120,7 +120,7 @@ describe('drop', () => {
 
   test('takes what the config no longer has, but only as what it is', async () => {
     const { app, post } = await served(withoutReactions, { admin: true }, { store: await usedStore() });
-    await expectProblem(post('/drop', { projection: 'mailer' }), 404, 'not-found', 'names a reaction');
+    await expectProblem(post('/drop', { projection: 'mailer' }), 404, 'not-found', 'unknown projection');
     await expectProblem(post('/drop', { reaction: 'orders' }), 404, 'not-found', 'known: mailer');
     for (const body of [{}, { projection: 'orders', reaction: 'mailer' }]) {
       await expectProblem(post('/drop', body), 400, 'invalid-input', 'either');
@@ -132,15 +132,16 @@ describe('drop', () => {
 
   test('gives up a type that a reaction no longer handles', async () => {
     const { post } = await mailing({ admin: true }, 1, { store: await usedStore() });
-    await expectProblem(post('/drop', { projection: 'mailer' }), 404, 'not-found', 'names a reaction');
+    await expectProblem(post('/drop', { projection: 'mailer' }), 404, 'not-found', 'unknown projection');
     expect((await post('/drop', { reaction: 'mailer' })).body.types).toEqual(['Paid']);
     await expectProblem(post('/drop', { reaction: 'mailer' }), 400, 'invalid-input', 'in use');
   });
 
-  test('does not take a projection for the unused reaction whose name it has', async () => {
+  test('tells a projection from the unused reaction whose name it has', async () => {
     const config = defineApp({ projections: [{ ...orders, name: 'mailer' }] });
     const { post } = await served(config, { admin: true }, { store: await usedStore() });
-    await expectProblem(post('/drop', { reaction: 'mailer' }), 404, 'not-found');
+    await expectProblem(post('/drop', { projection: 'mailer' }), 400, 'invalid-input', 'in use');
+    expect((await post('/drop', { reaction: 'mailer' })).body.types).toEqual(['Paid', 'Placed']);
   });
 });
 

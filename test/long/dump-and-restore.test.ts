@@ -12,8 +12,9 @@ import { mongodbProgram } from '../support/mongodb-programs.js';
 import { inTheEnd, times } from '../support/outcomes.js';
 import { embedded, mongodb } from '../support/stores.js';
 
+// A restore prints a line for each item that a running process has put back before it.
 const run = (program: 'mongodump' | 'mongorestore', ...args: string[]) =>
-  promisify(execFile)(mongodbProgram(program), args);
+  promisify(execFile)(mongodbProgram(program), args, { maxBuffer: Infinity });
 
 /** Three processes write, and this one projects, before and after the dump and while it runs. */
 async function dumpUnderLoad(...args: string[]) {

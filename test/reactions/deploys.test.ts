@@ -182,6 +182,16 @@ test('a reaction that the config no longer has keeps its work until it is droppe
   expect(calls).toEqual(['Placed kept', 'Placed new']);
 });
 
+test('where a reaction has taken the name of a projection, `drop` means the projection', async () => {
+  const deploy = releases();
+  const mailer = defineProjection({ name: 'mailer', version: 1, events, row: z.object({}), on: {} });
+  await (await deploy(defineApp({ ...withoutReactions, projections: [mailer] }))).close();
+  const app = await deploy(shopWith({}));
+  await expectError(app.drop('mailer', { kind: 'reaction' }), 'invalid-input', 'Reaction "mailer" is in use');
+  await expectError(app.drop('other', { kind: 'reaction' }), 'not-found');
+  expect(await app.drop('mailer')).toEqual({ generations: [1] });
+});
+
 test.for([
   [() => shopWith({ Shipped: () => {} } as never), 'unknown event type "Shipped"'],
   [() => shopWith({}, { concurrency: 0 }), '"concurrency" must be a whole number from 1 to 1000'],

@@ -139,3 +139,16 @@ test('imported work waits until its import has ended', async () => {
   await untilLive(app);
   expect(calls).toEqual(['Placed o1']);
 });
+
+test('more timers than a line can hold still move, also through a config without their reaction', async () => {
+  const [reminder, at] = [{ id: 'a', note: 'x'.repeat(600_000) }, new Date(Date.now() + HOUR)];
+  const app = await openApp(
+    shopWith({ Placed: (_, { schedule }) => Promise.all(times(6, () => schedule('Note', reminder, { at }))) }),
+  );
+  await app.dispatch('Place', { id: 'a' });
+  await untilStatus(app, { state: 'live', nextTimerAt: at.toISOString() });
+  const between = await openApp(withoutReactions);
+  expect(await between.import(app.export())).toMatchObject({ count: 1 });
+  expect((await between.status()).unusedReactions).toEqual(['mailer']);
+  expect((await collect(between.export())).map(({ timers }) => timers?.length)).toEqual([2, 2, 2]);
+});

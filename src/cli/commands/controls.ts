@@ -18,7 +18,8 @@ export async function resume(terminal: Terminal, name: string, options: CommonOp
 export async function drop(terminal: Terminal, name: string, options: CommonOptions): Promise<void> {
   const [{ generations, types }, isInConfig] = await withApp(terminal, options, async (app, signal) => {
     const { projections, reactions } = app.definition;
-    return [await app.drop(name, { signal }), namesOf([...projections, ...reactions]).includes(name)] as const;
+    const dropped = await app.drop(name, { signal });
+    return [dropped, namesOf(dropped.types ? reactions : projections).includes(name)] as const;
   });
   if (types) return terminal.show({ reaction: name, types }, () => droppedReaction(name, types, isInConfig));
   // Of a projection that is in use, it may have dropped a single index, and no whole generation.

@@ -1,6 +1,5 @@
-import type { App } from '../../app/app.js';
 import { IndexTableError } from '../../errors.js';
-import { aText, namesOf, optionsOf } from '../../schemas/check-options.js';
+import { aText, optionsOf } from '../../schemas/check-options.js';
 import type { Context, Operation } from '../operation.js';
 import { integer, list, object, text } from '../schemas.js';
 import { adminOperation, type Target } from './admin-operation.js';
@@ -12,10 +11,9 @@ export function dropOperation({ app, closing }: Context): Operation {
   const summary = 'Remove what is unused of a projection or a reaction, or all of it if the config no longer has it';
   return adminOperation(
     { id: 'drop', path: '/drop', summary, answer },
-    async (body) => {
-      const target = targetIn(body);
-      await checkKind(app, target);
-      return app.drop(target.name, { signal: closing });
+    (body) => {
+      const { name, kind } = targetIn(body);
+      return app.drop(name, { kind, signal: closing });
     },
     optionsOf({ projection: aText, reaction: aText }).partial(),
   );
@@ -25,17 +23,4 @@ function targetIn({ projection, reaction }: Partial<Record<Target['kind'], strin
   if (projection !== undefined && reaction === undefined) return { kind: 'projection', name: projection };
   if (reaction !== undefined && projection === undefined) return { kind: 'reaction', name: reaction };
   throw new IndexTableError('invalid-input', 'The body must have either "projection" or "reaction"');
-}
-
-/** `app.drop` goes by the name alone, and what it removes is gone for good. */
-async function checkKind(app: App, { kind, name }: Target): Promise<void> {
-  const { projections, reactions } = app.definition;
-  const unused = (await app.status()).unusedReactions.filter((each) => !namesOf(projections).includes(each));
-  const known = [...namesOf(reactions), ...unused];
-  if (known.includes(name) === (kind === 'reaction')) return;
-  const reason =
-    kind === 'projection'
-      ? 'names a reaction, not a projection'
-      : `names no reaction that is in the config or unused (known: ${known.join(', ') || 'none'})`;
-  throw new IndexTableError('not-found', `${JSON.stringify(name)} ${reason}`);
 }
