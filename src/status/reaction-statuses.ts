@@ -47,10 +47,9 @@ export class ReactionStatuses {
   ): Promise<{ status: ReactionStatus; problems: string[] }> {
     const { name } = reaction;
     const checkpoint = checkpointIn(view, partitionOfReaction(reaction));
-    const [ledger, timer] = await Promise.all([
-      head ? probe?.('log', this.ledgers.read(name)) : null,
-      probe?.('store', new TimerIndex(this.store, name).first()),
-    ]);
+    // In this order, as a due timer is in the ledger before it leaves the index.
+    const timer = await probe?.('store', new TimerIndex(this.store, name).first());
+    const ledger = head ? await probe?.('log', this.ledgers.read(name)) : null;
     const start = ledger?.header.start;
     // A checkpoint of another edition or log is about to go back to the start.
     const isCurrent = start && checkpoint && (checkpoint.edition ?? 0) === ledger.header.edition;
