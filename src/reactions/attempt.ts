@@ -1,3 +1,4 @@
+import { hash as hashOf } from 'node:crypto';
 import { v5 as uuidOfName } from 'uuid';
 import { z } from 'zod';
 import type { Dispatched } from '../commands/dispatch-options.js';
@@ -9,7 +10,7 @@ import { anObject, checkOptions, optionsOf, unknownName } from '../schemas/check
 import { thaw } from '../values/freeze.js';
 import type { Reaction } from './define-reaction.js';
 import type { ReactionContext, ScheduleOptions, SendOptions } from './reaction-types.js';
-import type { Outgoing, Sender } from './sender.js';
+import type { Outgoing, Sender, SendLimit } from './sender.js';
 import { timerIn } from './timer.js';
 
 const NAMESPACE = '3c9a1f52-7e0d-4b6a-9f43-5d28c1b7e6a0';
@@ -29,7 +30,8 @@ export interface Surroundings extends Pick<ReactionContext, 'load' | 'query' | '
 }
 
 /** One try at an event's handler, or at a timer's command. */
-export class Attempt {
+export class Attempt implements SendLimit {
+  endedBy: IndexTableError | undefined;
   /** Set for a failure that no further try can cure. */
   lastingFailure: IndexTableError | undefined;
   private readonly stop = new AbortController();
@@ -43,9 +45,22 @@ export class Attempt {
     private readonly surroundings: Surroundings,
   ) {}
 
+  get timeout(): number {
+    return this.reaction.timeout;
+  }
+
+  get signal(): AbortSignal {
+    return this.stop.signal;
+  }
+
+  /** The same for every try at the event, in any log. */
+  get key(): string {
+    return uuidOfName(this.identity(), NAMESPACE);
+  }
+
   /** Ends at the timeout, whether or not the handler does. */
   run(): Promise<void> {
-    const { timeout } = this.reaction;
+    const { timeout } = this;
     const timedOut = (): void => this.end(new IndexTableError('timeout', `It did not finish within ${timeout} ms`));
     const timer = setTimeout(timedOut, timeout);
     const ended = new Promise<void>((resolve, reject) => void this.work().then(resolve, (this.fail = reject)));
@@ -53,6 +68,7 @@ export class Attempt {
   }
 
   end(reason: IndexTableError): void {
+    this.endedBy ??= reason;
     this.fail?.(reason);
     this.stop.abort(reason);
   }
@@ -60,7 +76,7 @@ export class Attempt {
   private async work(): Promise<void> {
     const { reaction, event } = this;
     const timer = timerIn(event);
-    if (timer) return this.surroundings.sender.fire(event, timer, this.stop.signal);
+    if (timer) return this.surroundings.sender.fire(event, timer, this);
     const handling = reaction.handlers.get(event.type);
     const category = reaction.categories
       .filter((each) => event.stream.startsWith(`${each}-`))
@@ -69,14 +85,14 @@ export class Attempt {
     const streamId = category ? event.stream.slice(category.length + 1) : streamIdOf(event.stream);
     // A copy, so that the next try does not meet what this one did to the data.
     const recorded = handling && readEvent({ ...event, data: thaw(event.data) }, handling, streamId);
-    if (recorded) await handling.source(recorded, new Context(this, this.surroundings, this.stop));
+    if (recorded) await handling.source(recorded, new Context(this, this.surroundings));
     // A send that the handler did not wait for must not fail unseen.
     while (this.sending.size > 0) await Promise.all(this.sending);
     if (this.lastingFailure) throw this.lastingFailure;
   }
 
-  keyOf(...parts: readonly (string | number)[]): string {
-    return uuidOfName(JSON.stringify([this.reaction.name, this.event.stream, this.event.id, ...parts]), NAMESPACE);
+  private identity(...parts: readonly (string | number)[]): string {
+    return JSON.stringify([this.reaction.name, this.event.stream, this.event.id, ...parts]);
   }
 
   readonly dispatch = (command: string, input: unknown, options?: SendOptions): Promise<Dispatched> =>
@@ -84,14 +100,14 @@ export class Attempt {
       if (options !== undefined) checkOptions('dispatch', options, expectedOfDispatch, 'invalid-input');
       const outgoing = this.outgoing(command, input, options);
       if (outgoing.depth > limits.reactionDepth) throw (this.lastingFailure = tooDeep(outgoing));
-      return this.surroundings.sender.dispatch(outgoing, this.stop.signal);
+      return this.surroundings.sender.dispatch(outgoing, this);
     });
 
   readonly schedule = (command: string, input: unknown, options: ScheduleOptions): Promise<void> =>
     this.track(async () => {
       checkOptions('schedule', options, expectedOfSchedule, 'invalid-input');
       const outgoing = this.outgoing(command, input, options);
-      return this.surroundings.sender.schedule(this.reaction.name, outgoing, options.at, this.stop.signal);
+      return this.surroundings.sender.schedule(this.reaction.name, outgoing, options.at, this);
     });
 
   private outgoing(command: string, input: unknown, { key, metadata }: SendOptions = {}): Outgoing {
@@ -101,7 +117,8 @@ export class Attempt {
     }
     const count = counts.get(command) ?? 0;
     if (key === undefined) counts.set(command, count + 1);
-    const hash = this.keyOf(command, key === undefined ? count : String(key)).replaceAll('-', '');
+    // Another function than users' keys are hashed with, so that none of those can take a send's place.
+    const hash = hashOf('sha1', this.identity(command, key === undefined ? count : String(key))).slice(0, 32);
     const ids = { $correlationId: event.metadata.$correlationId ?? event.id, $causationId: event.id };
     return { command, input, hash, cause: event.id, depth: (event.depth ?? 0) + 1, metadata: { ...metadata, ...ids } };
   }
@@ -123,20 +140,19 @@ class Context implements ReactionContext {
   readonly query: ReactionContext['query'];
   readonly services: unknown;
   readonly #attempt: Attempt;
-  readonly #stop: AbortController;
 
-  constructor(attempt: Attempt, surroundings: Surroundings, stop: AbortController) {
+  constructor(attempt: Attempt, surroundings: Surroundings) {
     ({ dispatch: this.dispatch, schedule: this.schedule } = attempt);
     ({ load: this.load, query: this.query, services: this.services } = surroundings);
-    [this.#attempt, this.#stop] = [attempt, stop];
+    this.#attempt = attempt;
   }
 
   get key(): string {
-    return this.#attempt.keyOf();
+    return this.#attempt.key;
   }
 
   get signal(): AbortSignal {
-    return this.#stop.signal;
+    return this.#attempt.signal;
   }
 }
 

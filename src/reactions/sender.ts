@@ -17,6 +17,13 @@ export interface Outgoing extends Pick<Send, 'hash' | 'cause' | 'depth'> {
   readonly metadata: Metadata;
 }
 
+/** The try that a send belongs to. Making a signal takes long, so only a send that has failed asks for it. */
+export interface SendLimit {
+  readonly timeout: number;
+  readonly endedBy: Error | undefined;
+  readonly signal: AbortSignal;
+}
+
 /** Sends the commands of reactions and timers, each exactly once. */
 export class Sender {
   constructor(
@@ -24,14 +31,14 @@ export class Sender {
     private readonly dispatcher: Dispatcher,
   ) {}
 
-  dispatch({ command, input, metadata, hash, cause, depth }: Outgoing, signal: AbortSignal): Promise<Dispatched> {
+  dispatch({ command, input, metadata, hash, cause, depth }: Outgoing, limit: SendLimit): Promise<Dispatched> {
     const packed = this.log.appendsAtomically ? undefined : packedIfPlain(command, input);
     // Both depend on the moment, so a later try that got past one would contradict what the handler did about it.
     const send: Send = { hash, cause, depth, input: packed, refusals: ['rejected', 'duplicate-key'] };
-    return untilSure(() => this.dispatcher.dispatch(command, input, { metadata, signal }, send), signal);
+    return untilSure(() => this.dispatcher.dispatch(command, input, { metadata, timeout: limit.timeout }, send), limit);
   }
 
-  async schedule(reaction: string, outgoing: Outgoing, at: Date, signal: AbortSignal): Promise<void> {
+  async schedule(reaction: string, outgoing: Outgoing, at: Date, limit: SendLimit): Promise<void> {
     const { command, hash, cause, metadata } = outgoing;
     const timer: Timer = {
       reaction,
@@ -44,16 +51,16 @@ export class Sender {
     };
     checkEventSize(`The timer for ${command}`, toJson('The metadata', timer));
     await this.dispatcher.checkInput(command, unpackInput(timer.input));
-    await untilSure(() => setTimer(this.log, timer), signal);
+    await untilSure(() => setTimer(this.log, timer), limit);
   }
 
   /** Sends a due timer's command, unless the timer has ended. A rejection is no failure. */
-  async fire(event: LogEvent, timer: Timer, signal: AbortSignal): Promise<void> {
+  async fire(event: LogEvent, timer: Timer, limit: SendLimit): Promise<void> {
     const { command, input, metadata } = timer;
     await untilSure(async () => {
       if ((await this.log.lastEvent(event.stream))?.id !== event.id) return;
-      await this.dispatcher.dispatch(command, unpackInput(input), { metadata, signal }, sendOf(timer));
-    }, signal).catch((error: unknown) => {
+      await this.dispatcher.dispatch(command, unpackInput(input), { metadata, timeout: limit.timeout }, sendOf(timer));
+    }, limit).catch((error: unknown) => {
       if (!hasCode(error, 'rejected')) throw error;
     });
   }
@@ -84,8 +91,14 @@ function sendOf({ hash, cause }: Timer): Send {
 }
 
 /** A handler that met such a failure might send again under another key, and so twice. */
-function untilSure<Result>(send: () => Promise<Result>, signal: AbortSignal): Promise<Result> {
-  const shouldRetry = ({ error }: { error: Error }): boolean =>
+async function untilSure<Result>(send: () => Promise<Result>, limit: SendLimit): Promise<Result> {
+  const isPassing = (error: unknown): boolean =>
     hasCode(error, 'unavailable', 'outcome-unknown', 'overloaded', 'timeout', 'revision-conflict');
-  return pRetry(send, { ...BACKOFF, signal, shouldRetry });
+  if (limit.endedBy) throw limit.endedBy;
+  try {
+    return await send();
+  } catch (error) {
+    if (!isPassing(error)) throw error;
+    return pRetry(send, { ...BACKOFF, signal: limit.signal, shouldRetry: ({ error }) => isPassing(error) });
+  }
 }
