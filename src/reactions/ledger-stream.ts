@@ -59,7 +59,8 @@ export class LedgerStream {
     return this.read();
   }
 
-  protected async readOn(): Promise<void> {
+  /** Takes in the records that are new. */
+  async readOn(): Promise<void> {
     for await (const events of this.log.readStream(this.name, { from: this.revision + 1 })) {
       for (const event of events) {
         if (event.revision <= this.revision) continue;

@@ -15,7 +15,7 @@ const REPEAT = { afterReports: 100, perReport: 20 };
 export class LedgerWriter extends LedgerStream {
   /** Set once another worker has reported. This copy is of no use then. */
   isOvertaken = false;
-  /** Hears of the streams whose queues an order has changed. */
+  /** Hears of the streams whose queues an order has changed. Until it is set, this copy only reads, as any other does. */
   onOrder: ((streams: readonly string[]) => void) | undefined;
   private readonly writer = randomUUID();
   /** The streams that the next report must have, each with roughly its bytes there. */
@@ -46,11 +46,6 @@ export class LedgerWriter extends LedgerStream {
     const bytes = stream.length + 100 * (queue?.cursors.length ?? 0) + (queue?.failure?.message.length ?? 0);
     this.changed.set(stream, bytes);
     this.bytes += bytes;
-  }
-
-  /** Carries out the orders that others have appended. Throws `Overtaken` if another worker has reported. */
-  override readOn(): Promise<void> {
-    return super.readOn();
   }
 
   /** Resolves once every change so far is in the log. */

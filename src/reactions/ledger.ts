@@ -42,8 +42,11 @@ export class Ledger {
 
   constructor(readonly reaction: string) {}
 
-  subscriptionOf(event: Pick<LogEvent, 'stream' | 'type'>): Subscription | undefined {
-    return this.header.subscriptions.find((subscription) => isAbout(subscription, event));
+  subscriptionOf(
+    event: Pick<LogEvent, 'stream' | 'type'>,
+    among = this.header.subscriptions,
+  ): Subscription | undefined {
+    return among.find((subscription) => isAbout(subscription, event));
   }
 
   /** What the reaction has made of an event or a due timer. Nothing, for an event of another kind than it handles. */
@@ -64,13 +67,13 @@ export class Ledger {
     return carried ?? (subscription?.takesImports ? 'due' : 'done');
   }
 
-  /** A stream's queued events, in order. */
+  /** A stream's queued events, in order. It gives none that is queued during the read, as that could leave a gap. */
   async *eventsOf(log: EventLog, stream: string): AsyncGenerator<LogEvent> {
-    const cursors = this.queues.get(stream)?.cursors;
+    const [cursors, { subscriptions }] = [this.queues.get(stream)?.cursors, this.header];
     if (!cursors) return;
     for await (const events of log.readStream(stream, { from: Math.min(...cursors.map(({ from }) => from)) })) {
       for (const event of events) {
-        const isPassed = event.position <= (this.subscriptionOf(event)?.after ?? event.position);
+        const isPassed = event.position <= (this.subscriptionOf(event, subscriptions)?.after ?? event.position);
         if (isPassed && (this.handledOf(event) ?? 'done') !== 'done') yield event;
       }
     }

@@ -151,3 +151,34 @@ test('a stream that was parked long ago is found without reading the whole ledge
   expect(await collect(reader.parked('mailer').list())).toMatchObject([{ id: 'order-bad' }]);
   expect(Math.min(...froms)).toBeGreaterThan(100);
 });
+
+test('events that are queued while their stream is being read leave no gap', async () => {
+  const [feed, handled] = [gate(), [] as string[]];
+  const state = { isFed: true, hasFailed: false, reads: 0 };
+  const Placed = ({ data: { note } }) => {
+    if (state.hasFailed) return handled.push(note);
+    [state.hasFailed, state.isFed] = [true, false];
+    throw new Error('So that the next try reads the stream');
+  };
+  async function* held(batches) {
+    for await (const events of batches) yield state.isFed ? events : feed.opened.then(() => events);
+  }
+  // The read meets the second event before the worker has queued it, and the third afterwards.
+  async function* slowly(read) {
+    for (const note of ['second', 'third']) await app.dispatch('Place', { id: 'o1', note });
+    const events = (await collect(read())).flat();
+    yield events.slice(0, 2);
+    feed.open();
+    await untilStatus(app, { queued: 3 });
+    yield events.slice(2);
+  }
+  const app = await openApp(shopWith({ Placed }), {}, (method, real, args) => {
+    if (method === 'follow') return held(real(...args));
+    const isRetry = method === 'readStream' && args[0] === 'order-o1' && state.hasFailed && state.reads++ === 0;
+    return isRetry ? slowly(() => real(...args)) : real(...args);
+  });
+  await app.dispatch('Place', { id: 'o1', note: 'first' });
+  await eventually(() => expect(handled).not.toEqual([]));
+  await untilLive(app);
+  expect(handled).toEqual(['first', 'second', 'third']);
+});
