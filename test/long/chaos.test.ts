@@ -1,26 +1,34 @@
 import { expect, test } from 'vitest';
+import type { ChaosOptions } from '../chaos/run.js';
 import { expectToSurvive } from '../chaos/survival.js';
 
+/** Prints the counts that docs/guarantees.md gives. */
+async function survive(options: ChaosOptions) {
+  const report = await expectToSurvive(options);
+  console.log(JSON.stringify(report));
+  return report;
+}
+
 test('500 faults, 25 of them failovers of three members, lose, double and reorder nothing', async () => {
-  const { notes } = await expectToSurvive({ seed: 7, faults: 500, store: 'mongodb', log: 'built-in', members: 3 });
+  const { notes } = await survive({ seed: 7, faults: 500, store: 'mongodb', log: 'built-in', members: 3 });
   for (const count of [notes.owner, notes.listing, notes.rebuilt, notes.verified]) expect(count).toBeGreaterThan(0);
 });
 
 test('nor do 500 faults with the eventstoredb log', async () => {
-  await expectToSurvive({ seed: 7, faults: 500, store: 'embedded', log: 'eventstoredb', members: 1 });
+  await survive({ seed: 7, faults: 500, store: 'embedded', log: 'eventstoredb', members: 1 });
 });
 
 test.for([
   { store: 'embedded', log: 'built-in' },
   { store: 'mongodb', log: 'eventstoredb' },
 ] as const)('nor do 60 faults on the $store store with the $log log', async (setting) => {
-  await expectToSurvive({ seed: 8, faults: 60, members: 1, ...setting });
+  await survive({ seed: 8, faults: 60, members: 1, ...setting });
 });
 
 test.for([
   { store: 'mongodb', log: 'built-in', faults: 300 },
   { store: 'embedded', log: 'eventstoredb', faults: 100 },
 ] as const)('$faults faults amid deploys and rollbacks end unaided in a replay, with the $log log', async (setting) => {
-  const { faults, failures } = await expectToSurvive({ seed: 9, members: 1, deploys: true, ...setting });
+  const { faults, failures } = await survive({ seed: 9, members: 1, deploys: true, ...setting });
   for (const count of [faults.deploy, faults.rollback, failures['invalid-event']]) expect(count).toBeGreaterThan(0);
 });
