@@ -8,6 +8,7 @@ const layers = [
   ['verify'],
   ['rebuild'],
   ['commands', 'queries'],
+  ['history'],
   ['tables'],
   ['consumers'],
   ['cluster'],

@@ -11,11 +11,14 @@ export {
   type DecideContext,
 } from './commands/define-aggregate.js';
 export type { Dispatched, DispatchOptions } from './commands/dispatch-options.js';
+export type { LoadOptions } from './commands/loader.js';
 export type { Duplicate } from './commands/unique-rules.js';
 export type { Frozen } from './values/plain-data.js';
 export { IndexTableError, type ErrorCode } from './errors.js';
 export { defineEvents, type DecidedEvent, type EventOf, type RecordedEvent } from './events/define-events.js';
 export { versioned, type Versioned } from './events/versioned.js';
+export type { ReadAllOptions, ReadOptions } from './history/event-reader.js';
+export type { HistoryOptions, HistoryPageOptions, HistoryStep } from './history/row-history.js';
 export { limits } from './limits.js';
 export type { Position } from './log/position.js';
 export type { Advice, AdviceFlag, AdviseOptions, IndexAdvice, KeyDistribution } from './advise/advice.js';

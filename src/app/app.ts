@@ -5,10 +5,11 @@ import type { Advisor } from '../advise/advisor.js';
 import type { Aggregate } from '../commands/define-aggregate.js';
 import type { Dispatched, DispatchOptions } from '../commands/dispatch-options.js';
 import type { Dispatcher } from '../commands/dispatcher.js';
-import type { Loaded, Loader } from '../commands/loader.js';
+import type { Loaded, Loader, LoadOptions } from '../commands/loader.js';
 import type { ParkedEvents } from '../consumers/parking.js';
-import type { RecordedEvent } from '../events/define-events.js';
+import type { OrAnyEvent, RecordedEvent } from '../events/define-events.js';
 import { toId } from '../events/names.js';
+import type { EventReader, ReadAllOptions, ReadOptions } from '../history/event-reader.js';
 import type { Projection } from '../projections/define-projection.js';
 import type { Queries } from '../queries/queries.js';
 import type { TableQueries } from '../queries/table-types.js';
@@ -66,6 +67,7 @@ export class App<Commands = Record<string, unknown>> {
     private readonly dispatcher: Dispatcher,
     private readonly loader: Loader,
     private readonly queries: Queries,
+    private readonly reader: EventReader,
     private readonly importer: Importer,
     private readonly exporter: Exporter,
     private readonly rebuilder: Rebuilder,
@@ -91,20 +93,33 @@ export class App<Commands = Record<string, unknown>> {
     return signal.aborted ? Promise.reject(signal.reason as Error) : this.dispatcher.dispatch(name, input, options);
   }
 
-  query<Row, Indexes, Totals, Computed>(
-    projection: Projection<Row, Indexes, Totals, Computed> | string,
-  ): TableQueries<Row, Indexes, Totals, Computed> {
+  query<Row, Indexes, Totals, Computed, Own = unknown, Event = unknown>(
+    projection: Projection<Row, Indexes, Totals, Computed, Own, Event> | string,
+  ): TableQueries<Row, Indexes, Totals, Computed, Own, Event> {
     return this.queries.of(projection);
   }
 
-  /** An aggregate's state now. Without events, that is `null` at revision -1. */
-  load<State>(aggregate: Aggregate<State>, id: string | number): Promise<Loaded<State>> {
-    return this.loader.load(aggregate, id);
+  /** An aggregate's state now, or `asOf` a time or a position. Without events, that is `null` at revision -1. */
+  load<State>(aggregate: Aggregate<State>, id: string | number, options?: LoadOptions): Promise<Loaded<State>> {
+    return this.loader.load(aggregate, id, options);
   }
 
-  /** A stream's events, as handlers see them. */
-  read(stream: string): AsyncIterable<RecordedEvent> {
-    return this.queries.read(toId(stream));
+  /** An aggregate's events, as its handlers see them. */
+  read<Event>(
+    aggregate: Aggregate<unknown, unknown, unknown, Event>,
+    id: string | number,
+    options?: ReadOptions,
+  ): AsyncIterable<OrAnyEvent<Event>>;
+  /** A stream's events, as handlers see them. Those of a type that the app does not know are as stored. */
+  read(stream: string, options?: ReadOptions): AsyncIterable<RecordedEvent>;
+  read(source: Aggregate | string, idOrOptions?: unknown, options?: ReadOptions): AsyncIterable<RecordedEvent> {
+    if (typeof source === 'object' && source) return this.loader.read(source, idOrOptions, options);
+    return this.reader.read(toId(source), idOrOptions as ReadOptions | undefined);
+  }
+
+  /** The log's events in order, up to the last one at the time of the call. */
+  readAll(options?: ReadAllOptions): AsyncIterable<RecordedEvent> {
+    return this.reader.readAll(options);
   }
 
   /** Appends events that already exist. If one is refused, those of earlier batches stay: give ids, and run it again. */

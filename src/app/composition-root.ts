@@ -21,6 +21,8 @@ import { UniqueRules } from '../commands/unique-rules.js';
 import { Checkpoints } from '../consumers/checkpoints.js';
 import { Leases } from '../consumers/leases.js';
 import { Workers } from '../consumers/workers.js';
+import { EventReader } from '../history/event-reader.js';
+import { RowHistory } from '../history/row-history.js';
 import type { EventLog } from '../log/event-log.js';
 import type { Projection } from '../projections/define-projection.js';
 import { Queries } from '../queries/queries.js';
@@ -125,10 +127,13 @@ wire(Claims, 'log', StreamStates);
 wire(UniqueRules, 'aggregates', 'log', StreamStates, Claims, 'rechecks', 'activities');
 wire(Executor, 'log', StreamStates, Claims, UniqueRules);
 wire(Dispatcher, 'aggregates', 'services', 'log', Turns, Executor, 'activities', 'testClock');
-wire(Loader, 'aggregates', StreamStates);
+wire(Loader, 'aggregates', StreamStates, 'log');
+
+wire(EventReader, 'definition', 'log', 'closing');
+wire(RowHistory, 'store', 'log', 'closing');
 
 wire(Watcher, Catalog, Checkpoints, 'closing');
-wire(Queries, 'definition', 'log', Catalog, Checkpoints, Watcher);
+wire(Queries, 'definition', 'log', Catalog, Checkpoints, Watcher, RowHistory);
 
 wire(Builds, Clock, Membership, Troubles, 'activities', Catalog, Retention);
 wire(BulkLoader, 'store', 'log', Checkpoints, Projectors, 'tuning');
@@ -166,8 +171,8 @@ wire(Starter, 'definition', 'store', 'log', Membership, Supervisor, Catalog, Con
 wire(Operator, 'definition', Controls, ParkedRows, Dropper, ReactionControls, ParkedStreams);
 wire(Closer, 'closer', 'store', 'log', Membership, Supervisor, Dispatcher, UniqueRules, ReactionWorkers);
 // prettier-ignore
-wire(App, 'definition', 'activities', Closer, Dispatcher, Loader, Queries, Importer, Exporter, Rebuilder, Builds,
-  Verifier, Advisor, Operator, StatusReader);
+wire(App, 'definition', 'activities', Closer, Dispatcher, Loader, Queries, EventReader, Importer, Exporter, Rebuilder,
+  Builds, Verifier, Advisor, Operator, StatusReader);
 
 /** The background work of each role. A standby may be a script, which would be gone before a long check ends. */
 const DUTIES: Record<Identity['role'], Constructor<Duty>[]> = {

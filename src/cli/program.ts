@@ -117,6 +117,21 @@ export function defineProgram(io: Io, choose: (chosen: Chosen) => void): Command
     .option('--timeout <ms>', 'the longest wait (default: while it makes progress)', wholeNumber(0))
     .addOption(new Option('--stale', 'answer from what is stored, without waiting').conflicts('waitFor'))
     .action(lazily(async () => (await import('./commands/query.js')).query));
+  command('events', "list the log's events, or one stream's")
+    .argument('[stream]', 'such as user-u7; left out, the whole log')
+    .option('--after <position>', 'start after this position of the log')
+    .option('--type <types...>', "only the log's events of these types")
+    .option('--from <revision>', 'start at this revision of the stream', wholeNumber(0))
+    .action(lazily(async () => (await import('./commands/history.js')).events));
+  command('history', 'show each event of a row, and what it changed')
+    .argument('<projection>')
+    .argument('<id>', "the row's")
+    .action(lazily(async () => (await import('./commands/history.js')).history));
+  command('state', "show an aggregate's state, now or in the past")
+    .argument('<aggregate>')
+    .argument('<id>')
+    .option('--as-of <when>', 'a position, a day, or a time with its zone')
+    .action(lazily(async () => (await import('./commands/history.js')).state));
   command('import', 'append events from JSON Lines, after checking them all')
     .argument('[file]', 'a file, or - for a pipe', '-')
     .option('--unchecked', 'take events that do not fit their schema')

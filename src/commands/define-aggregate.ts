@@ -1,6 +1,6 @@
 import { once } from '../async/once.js';
 import { IndexTableError } from '../errors.js';
-import type { DecidedEvent, EventSchemas, EventType, RecordedEvent } from '../events/define-events.js';
+import type { DecidedEvent, EventOf, EventSchemas, EventType, RecordedEvent } from '../events/define-events.js';
 import { codeOf, handlersOf, type Handling } from '../events/handlers.js';
 import type { Metadata } from '../log/event-log.js';
 import { IndexTable } from '../projections/indexes/index-table.js';
@@ -81,8 +81,8 @@ export interface Command {
   readonly decide: (state: Fields | null, input: unknown, context: DecideContext) => unknown;
 }
 
-/** A checked definition. Its type parameters serve `app.dispatch` and `app.load` alone. */
-export interface Aggregate<State = unknown, Commands = unknown, Services = unknown> {
+/** A checked definition. Its type parameters serve `app.dispatch`, `app.load` and `app.read` alone. */
+export interface Aggregate<State = unknown, Commands = unknown, Services = unknown, Event = unknown> {
   readonly name: string;
   readonly events: EventSchemas;
   readonly state: Schema;
@@ -93,7 +93,12 @@ export interface Aggregate<State = unknown, Commands = unknown, Services = unkno
   readonly rules: readonly IndexTable[];
   readonly snapshotVersion: number | undefined;
   readonly commands: readonly Command[];
-  readonly '~types'?: { readonly state: State; readonly commands: Commands; readonly services: Services };
+  readonly '~types'?: {
+    readonly state: State;
+    readonly commands: Commands;
+    readonly services: Services;
+    readonly event: Event;
+  };
 }
 
 /** One type parameter of every definition in a union, intersected. */
@@ -106,7 +111,8 @@ export type Merged<Definitions, Part extends 'commands' | 'services'> = (
 export interface AggregateBuilder<Events extends EventSchemas, State, Commands, Services> extends Aggregate<
   State,
   Commands,
-  Services
+  Services,
+  EventOf<Events>
 > {
   /** The same aggregate with one more command. */
   command<Name extends string, InputSchema extends Schema, Needs = unknown>(

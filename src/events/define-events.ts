@@ -28,6 +28,9 @@ export type EventOf<Events extends EventSchemas, Type extends EventType<Events> 
   [Each in Type]: RecordedEvent<Each, Output<Events[Each]>>;
 }[Type];
 
+/** A definition's events, or any event where its type does not tell which. */
+export type OrAnyEvent<Event> = unknown extends Event ? RecordedEvent : Event;
+
 /** In a list of events, TypeScript gives a `{}` the other events' fields as `undefined`, which `never` would refuse. */
 type OrEmpty<Data> = Data extends Record<string, never> ? Record<string, undefined> : Data;
 

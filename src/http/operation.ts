@@ -75,3 +75,8 @@ export function whileConnected(reply: FastifyReply): AbortSignal {
   reply.raw.once('close', () => reply.raw.writableFinished || controller.abort());
   return controller.signal;
 }
+
+/** For long work: it also aborts when the server starts to close. */
+export function untilUnwanted({ closing }: Context, reply: FastifyReply): AbortSignal {
+  return AbortSignal.any([closing, whileConnected(reply)]);
+}

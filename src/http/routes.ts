@@ -13,6 +13,7 @@ import { commandOperations } from './operations/commands.js';
 import { controlOperations } from './operations/controls.js';
 import { definitionOperations } from './operations/definitions.js';
 import { dropOperation } from './operations/drop.js';
+import { historyOperations } from './operations/history.js';
 import { lookupOperations } from './operations/lookups.js';
 import { reactionOperations } from './operations/reactions.js';
 import { signalOperations } from './operations/signals.js';
@@ -22,7 +23,7 @@ import { methodOf, noSuchRoute, unknownNameIn } from './unknown-route.js';
 
 export interface RoutesOptions {
   readonly app: App<unknown>;
-  /** Allows rebuild, verify, advise, pause, resume, drop, and retrying or discarding parked events. */
+  /** Allows rebuild, verify, advise, pause, resume, drop, retrying or discarding parked events, and reading history. */
   readonly admin?: boolean;
   /** `false` leaves only the status, health and metrics: for a process that only runs workers. */
   readonly api?: boolean;
@@ -84,6 +85,7 @@ function apiOperations(context: Context): Operation[] {
     ...commandOperations(context),
     ...ofProjections,
     ...reactions.flatMap((reaction) => reactionOperations(context, reaction)),
+    ...historyOperations(context),
     dropOperation(context),
     ...definitionOperations(context),
   ];
@@ -116,7 +118,7 @@ function add(fastify: FastifyInstance, operation: Operation, { admin, metrics }:
 
 /** A not-found handler would take over that of a server which registers the routes without a prefix. */
 function explainUnknownRoutes(fastify: FastifyInstance, operations: readonly Operation[], { app }: Context): void {
-  for (const area of ['/commands/', '/projections/', '/reactions/']) {
+  for (const area of ['/commands/', '/aggregates/', '/projections/', '/reactions/']) {
     fastify.route<{ Params: { '*': string } }>({
       method: ['GET', 'POST', 'PUT', 'PATCH', 'DELETE'],
       url: `${area}*`,

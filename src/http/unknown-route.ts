@@ -8,16 +8,16 @@ export function noSuchRoute({ method }: FastifyRequest): Refusal {
   return new Refusal(404, `No ${method} route has this path. /openapi.json lists the routes`);
 }
 
-/** Says which name in a path under /commands, /projections or /reactions is wrong, if one is. */
+/** Says which name in a path under /commands, /aggregates, /projections or /reactions is wrong, if one is. */
 export function unknownNameIn(path: string, { aggregates, projections, reactions }: AppDefinition): Error | undefined {
   const [, area, name = '', part, table = ''] = path.split('/');
   if (area === 'commands') {
     const commands = namesOf(aggregates.flatMap((aggregate) => aggregate.commands));
     return commands.includes(name) ? undefined : unknownName('The app', 'command', name, commands);
   }
-  if (area === 'reactions') {
-    const names = namesOf(reactions);
-    return names.includes(name) ? undefined : unknownName('The app', 'reaction', name, names);
+  if (area === 'aggregates' || area === 'reactions') {
+    const names = namesOf(area === 'aggregates' ? aggregates : reactions);
+    return names.includes(name) ? undefined : unknownName('The app', area.slice(0, -1), name, names);
   }
   const projection = projections.find((each) => each.name === name);
   if (!projection) return unknownName('The app', 'projection', name, namesOf(projections));

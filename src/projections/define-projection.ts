@@ -1,6 +1,6 @@
 import { once } from '../async/once.js';
 import { IndexTableError } from '../errors.js';
-import type { EventSchemas, EventType } from '../events/define-events.js';
+import type { EventOf, EventSchemas, EventType } from '../events/define-events.js';
 import { codeOf, handlersOf } from '../events/handlers.js';
 import { limits } from '../limits.js';
 import {
@@ -33,7 +33,14 @@ import type { RowRules } from './row-rules.js';
 import { defineTotals, type TotalsDefinition, type TotalsOptions } from './totals/totals-definition.js';
 
 /** A checked definition. Its type parameters serve `app.query` and joins alone. `Own` is the row without its joins. */
-export interface Projection<Row = unknown, Indexes = unknown, Totals = unknown, Computed = unknown, Own = unknown>
+export interface Projection<
+  Row = unknown,
+  Indexes = unknown,
+  Totals = unknown,
+  Computed = unknown,
+  Own = unknown,
+  Event = unknown,
+>
   extends RowRules, Fingerprints {
   /** Of the code that decides its rows and its computed fields. */
   readonly digest: () => string;
@@ -48,7 +55,7 @@ export interface Projection<Row = unknown, Indexes = unknown, Totals = unknown, 
   readonly needs: Needs;
   readonly inline: boolean;
   readonly partitions: number;
-  readonly '~types'?: { row: Row; indexes: Indexes; totals: Totals; computed: Computed; own: Own };
+  readonly '~types'?: { row: Row; indexes: Indexes; totals: Totals; computed: Computed; own: Own; event: Event };
 }
 
 const expected = optionsOf({
@@ -85,7 +92,7 @@ export function defineProjection<
   Results = None,
 >(
   options: ProjectionOptions<Events, Row, Handled, Indexes, Totals, Joins, Names, Results>,
-): Projection<Joined<Output<Row>, Joins>, Indexes, Totals, Results, Output<Row>> {
+): Projection<Joined<Output<Row>, Joins>, Indexes, Totals, Results, Output<Row>, EventOf<Events, Handled>> {
   const owner = `Projection "${options?.name}"`;
   checkOptions(owner, options, expected);
   const { name, version, events, row, inline = false, partitions = 1, onError = 'halt' } = options;

@@ -3,6 +3,7 @@ import { FailureTable, type ComputedField } from './computed.js';
 import type { DerivedTable } from './derived-table.js';
 import { describeIndex, type IndexLayout } from './indexes/index-definition.js';
 import { IndexTable } from './indexes/index-table.js';
+import type { Join } from './joins/join.js';
 import { LinkTable, type LinkLayout } from './joins/link-table.js';
 import type { Computed } from './paths/row-path.js';
 import { describeTotals, type TotalsLayout } from './totals/totals-definition.js';
@@ -41,6 +42,11 @@ export function describe({ kind, layout }: OfKind): string {
 export function pathsOf({ kind, layout }: OfKind): string[] {
   if (kind === 'links' || kind === 'failures') return [kind === 'links' ? layout.by : layout.name];
   return [...layout.key, ...(kind === 'index' ? layout.sort : layout.sum), ...layout.where.map(({ field }) => field)];
+}
+
+/** Whether a row's items in the table can be told only once the row has its joins. */
+export function readsJoins(table: DerivedLayout, joins: readonly Join[]): boolean {
+  return joins.some((join) => table.computed.length > 0 || pathsOf(table).some((path) => join.isOn(path)));
 }
 
 export function functionsOf(fields: readonly ComputedField[]): Computed {

@@ -68,6 +68,10 @@ export class Fold {
     return row;
   }
 
+  streamIdOf(stream: string): string {
+    return (this.prefixes.length > 0 ? this.defaultIdOf(stream) : undefined) ?? streamIdOf(stream);
+  }
+
   private takes(type: string): boolean {
     return this.projection.handlers.has(type) || (type === STREAM_DELETED && !this.projection.id);
   }
@@ -79,10 +83,8 @@ export class Fold {
   }
 
   private read(event: LogEvent, declared: DeclaredType | undefined): RecordedEvent {
-    const streamId =
-      (this.prefixes.length > 0 ? this.defaultIdOf(event.stream) : undefined) ?? streamIdOf(event.stream);
     if (this.time.getTime() !== event.recordedAt) this.time = new Date(event.recordedAt);
-    return readEvent(event, declared, streamId, this.time);
+    return readEvent(event, declared, this.streamIdOf(event.stream), this.time);
   }
 
   /** Most schemas give a new object, which needs no second copy. */

@@ -1,5 +1,6 @@
 import { IndexTableError } from '../errors.js';
 import { toId } from '../events/names.js';
+import type { HistoryOptions, HistoryPageOptions, HistoryStep, RowHistory } from '../history/row-history.js';
 import { encodeText } from '../keys/key-codec.js';
 import { beyond, EVERY_KEY } from '../keys/key-range.js';
 import type { Projection } from '../projections/define-projection.js';
@@ -11,7 +12,7 @@ import type { Fields } from '../values/plain-data.js';
 import { checkQuery, NO_OPTIONS } from './check-query.js';
 import type { GenerationPicker } from './generation-picker.js';
 import { IndexLookups, ITERATION_PAGE } from './index-lookups.js';
-import type { Found, WaitOptions } from './query-types.js';
+import type { Found, Page, WaitOptions } from './query-types.js';
 import { TotalsLookups } from './totals-lookups.js';
 import type { Watcher } from './watcher.js';
 
@@ -24,6 +25,7 @@ export class TableLookups {
     private readonly projection: Projection,
     private readonly picker: GenerationPicker,
     watcher: Watcher,
+    private readonly rowHistory: RowHistory,
   ) {
     const lookups = [...projection.indexes].map(
       ([name, index]) => [name, new IndexLookups(projection, index, this.picker, watcher)] as const,
@@ -58,6 +60,14 @@ export class TableLookups {
       if (!more || !last) return;
       range = beyond(range, last.key);
     }
+  }
+
+  history(id: unknown, options?: HistoryOptions): AsyncIterable<HistoryStep> {
+    return this.rowHistory.all(this.projection, id, options);
+  }
+
+  historyPage(id: unknown, options?: HistoryPageOptions): Promise<Page<HistoryStep>> {
+    return this.rowHistory.page(this.projection, id, options);
   }
 
   /** The types among a computed field's stored samples, by which text for it can be read. */

@@ -1,8 +1,12 @@
+import type { OrAnyEvent } from '../events/define-events.js';
+import type { HistoryOptions, HistoryPageOptions, HistoryStep } from '../history/row-history.js';
+import type { Frozen } from '../values/plain-data.js';
 import type {
   Found,
   IndexedRow,
   IndexQueries,
   OptionOf,
+  Page,
   PartsOf,
   UniqueIndexQueries,
   WaitOptions,
@@ -23,10 +27,23 @@ type IndexQueriesOf<Row, Whole, Index, Key extends unknown[] = PartsAt<Whole, In
 
 type SummedIn<Totals> = Totals extends { readonly sum: readonly (infer Path extends string)[] } ? Path : never;
 
-export interface TableQueries<Row = unknown, Indexes = unknown, Totals = unknown, Computed = unknown> {
+type StepOf<Own, Event> = HistoryStep<Frozen<Own>, OrAnyEvent<Event>>;
+
+export interface TableQueries<
+  Row = unknown,
+  Indexes = unknown,
+  Totals = unknown,
+  Computed = unknown,
+  Own = unknown,
+  Event = unknown,
+> {
   get(id: string | number, options?: WaitOptions): Promise<Found<Row> | undefined>;
   /** Every row, in the order of their ids. */
   scan(options?: WaitOptions): AsyncIterable<Found<Row>>;
+  /** Each event of a row, with the row before and after it. With an `id` function, this reads the whole log. */
+  history(id: string | number, options?: HistoryOptions): AsyncIterable<StepOf<Own, Event>>;
+  /** The same, a page at a time. */
+  historyPage(id: string | number, options?: HistoryPageOptions): Promise<Page<StepOf<Own, Event>>>;
   readonly index: unknown extends Indexes
     ? Readonly<Record<string, UniqueIndexQueries<Row>>>
     : { readonly [Name in keyof Indexes]: IndexQueriesOf<Row, WithResults<Row, Computed>, Indexes[Name]> };

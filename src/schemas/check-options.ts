@@ -21,7 +21,7 @@ export const someNames = z
   .union([aText, z.array(aText).refine((names) => names.length > 0 && new Set(names).size === names.length)])
   .describe('a name or a list of different names');
 
-export function aWholeNumber(least: number, most?: number): z.ZodType {
+export function aWholeNumber(least: number, most?: number): z.ZodType<number> {
   const number = z
     .int()
     .min(least)

@@ -3,13 +3,13 @@ import { toParkedItem } from '../consumers/parking.js';
 import type { LogEvent } from '../log/event-log.js';
 import { packEvent } from '../log/pack-event.js';
 import type { Projection } from '../projections/define-projection.js';
-import { pathsOf } from '../projections/derived-layout.js';
+import { readsJoins } from '../projections/derived-layout.js';
 import { Fold } from '../projections/fold.js';
 import type { Join } from '../projections/joins/join.js';
 import type { RowState } from '../projections/row-state.js';
 import type { Fields } from '../values/plain-data.js';
 import type { Discards } from './discards.js';
-import type { GenerationTables, StoredDerived } from './generation-tables.js';
+import type { GenerationTables } from './generation-tables.js';
 import type { SideChanges } from './row-batch.js';
 import { labelOfHandler, type Sampler } from './samples.js';
 
@@ -42,9 +42,7 @@ export class GenerationFold extends Fold {
     sampler: Sampler,
   ): GenerationFold {
     const { joins } = projection;
-    const readsJoins = ({ record }: StoredDerived): boolean =>
-      joins.some((join) => record.computed.length > 0 || pathsOf(record).some((path) => join.isOn(path)));
-    const derived = tables.derived.filter((stored) => !readsJoins(stored)).map((stored) => stored.derived);
+    const derived = tables.derived.filter(({ record }) => !readsJoins(record, joins)).map((stored) => stored.derived);
     return new GenerationFold(
       discards,
       sampler,

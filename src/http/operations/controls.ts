@@ -1,11 +1,10 @@
-import type { FastifyReply } from 'fastify';
 import pLimit from 'p-limit';
 import { IndexTableError } from '../../errors.js';
 import type { Projection } from '../../projections/define-projection.js';
 import { aBoolean, aText, optionsOf } from '../../schemas/check-options.js';
 import { projectionStatusSchema } from '../../status/status.js';
 import { verifyReportSchema } from '../../verify/findings.js';
-import { whileConnected, type Context, type Operation } from '../operation.js';
+import { untilUnwanted, type Context, type Operation } from '../operation.js';
 import { anyObject, boolean, object } from '../schemas.js';
 import { control, type Target } from './admin-operation.js';
 import { parkedOperations } from './parked.js';
@@ -23,7 +22,6 @@ export function controlOperations(context: Context, projection: Projection): Ope
     await work;
     return (await app.status()).projections.find((each) => each.name === name);
   };
-  const untilUnwanted = (reply: FastifyReply): AbortSignal => AbortSignal.any([closing, whileConnected(reply)]);
   // Each of these reads the whole projection and the log.
   const reading = pLimit(1);
   const alone = <Result>(work: () => Promise<Result>): Promise<Result> => {
@@ -46,14 +44,14 @@ export function controlOperations(context: Context, projection: Projection): Ope
       target,
       ['verify', 'check the log, and compare indexes and totals with rows, and rows with the log'],
       report,
-      (options, reply) => alone(() => app.verify(projection, { ...options, signal: untilUnwanted(reply) })),
+      (options, reply) => alone(() => app.verify(projection, { ...options, signal: untilUnwanted(context, reply) })),
       optionsOf({ repair: aBoolean, replay: aBoolean, log: aBoolean }).partial(),
     ),
     control(
       target,
       ['advise', 'measure its indexes, or a candidate field, on the data'],
       anyObject,
-      (options, reply) => alone(() => app.advise(projection, { ...options, signal: untilUnwanted(reply) })),
+      (options, reply) => alone(() => app.advise(projection, { ...options, signal: untilUnwanted(context, reply) })),
       optionsOf({ index: aText, field: aText }).partial(),
     ),
     ...parkedOperations(context, target),
