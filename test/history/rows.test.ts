@@ -80,7 +80,7 @@ describe.for(setUps)('$name', ({ available, fresh }) => {
 
   test.runIf(available)("a default id's history reads as much of a long log as of a short one", async () => {
     const [options, { interceptor, eventsRead }] = [{ ...(await fresh()), ...idle }, meterLog()];
-    const documentsRead = meterReads('');
+    const documentsRead = meterReads('.log.');
     const costAfter = async (appended: ReturnType<typeof paid>[]) => {
       const writer = await openApp(ledger, options);
       await writer.import(appended);
@@ -157,6 +157,26 @@ test('long streams are merged in log order, and no page reads the events of thos
     expect(totalsOf(steps)).toEqual(appended.map(({ stream }, at) => [stream, at || null, at + 1]));
     expect(await eventsRead(() => page(pages[1]!.cursor))).toBe(200);
   }
+});
+
+test('a history has no gap where events are appended between the reads of two streams', async () => {
+  let appendMore: (() => Promise<unknown>) | undefined = undefined;
+  async function* late(read: () => AsyncIterable<unknown>) {
+    await appendMore?.();
+    yield* read();
+  }
+  const app = await openApp(ledger, idle, (method, real, args) =>
+    method === 'readStream' && args[0] === 'card-a'
+      ? late(() => real(...args) as AsyncIterable<unknown>)
+      : real(...args),
+  );
+  await app.import([paid('account-a', 1)]);
+  appendMore = async () => {
+    appendMore = undefined;
+    await app.import([paid('account-a', 2), paid('card-a', 4)]);
+  };
+  expect(totalsOf(await collect(app.query(balances).history('a')))).toEqual([['account-a', null, 1]]);
+  expect(await collect(app.query(balances).history('a'))).toHaveLength(3);
 });
 
 test('a page of large rows ends early, and the next starts over where its cursor cannot hold the row', async () => {
