@@ -6,13 +6,13 @@ import { runContest, type Result } from './run-contest.js';
 import { withDb } from './support/trial.js';
 import { timeFeatures } from './width/features.js';
 
-// npm run bench -- [--runs 3] [goals | scale | derived | reactions | large | shapes | costs | features | the name of one row]...
+// npm run bench -- [--runs 3] [goals | scale | derived | reactions | erasure | large | shapes | costs | features | the name of one row]...
 
 const { values, positionals } = parseArgs({
   allowPositionals: true,
   options: { runs: { type: 'string', default: '3' } },
 });
-const wanted = positionals.length > 0 ? positionals : ['goals', 'scale', 'derived', 'reactions'];
+const wanted = positionals.length > 0 ? positionals : ['goals', 'scale', 'derived', 'reactions', 'erasure'];
 const chosen = wanted.flatMap((name) => {
   const found = name === 'features' ? [] : (groups[name] ?? contests.find((contest) => contest.name === name));
   if (found) return found;
