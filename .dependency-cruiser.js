@@ -4,6 +4,7 @@ const layers = [
   ['http', 'testing'],
   ['app'],
   ['status', 'advise', 'transfer'],
+  ['erasure'],
   ['reactions'],
   ['verify'],
   ['rebuild'],

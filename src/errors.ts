@@ -61,6 +61,11 @@ export function aborted(signal: AbortSignal): IndexTableError {
   return new IndexTableError('aborted', 'The signal was aborted', { cause: signal.reason });
 }
 
+export function streamDeleted(stream: string, cause?: unknown): IndexTableError {
+  const message = `The stream ${JSON.stringify(stream)} is deleted for good`;
+  return new IndexTableError('stream-deleted', message, { cause, details: { stream } });
+}
+
 export function messageOf(error: unknown): string {
   return error instanceof Error ? error.message : String(error);
 }

@@ -15,6 +15,8 @@ export type { LoadOptions } from './commands/loader.js';
 export type { Duplicate } from './commands/unique-rules.js';
 export type { Frozen } from './values/plain-data.js';
 export { IndexTableError, type ErrorCode } from './errors.js';
+export type { Amended, EraseOptions } from './erasure/eraser.js';
+export type { Changes } from './log/amendments/amendment.js';
 export { defineEvents, type DecidedEvent, type EventOf, type RecordedEvent } from './events/define-events.js';
 export { versioned, type Versioned } from './events/versioned.js';
 export type { ReadAllOptions, ReadOptions } from './history/event-reader.js';

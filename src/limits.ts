@@ -31,6 +31,10 @@ export const limits = {
   reactionDepth: 100,
   /** The streams that one reaction has parked or is still at work on. With this many, it takes no further events. */
   unfinishedStreams: 100_000,
+  /** The streams of one call of `erase`. */
+  erasedStreams: 100_000,
+  /** What one redaction may add to a stream's events in all, as their pages must still fit the store. */
+  redactionGrowthBytes: 4 * MiB,
   /** An HTTP request's body. */
   bodyBytes: 1 * MiB,
   /** The JSON values in that body, objects and arrays among them. A schema keeps a complaint about each wrong one. */

@@ -7,9 +7,11 @@ import type { Dispatched, DispatchOptions } from '../commands/dispatch-options.j
 import type { Dispatcher } from '../commands/dispatcher.js';
 import type { Loaded, Loader, LoadOptions } from '../commands/loader.js';
 import type { ParkedEvents } from '../consumers/parking.js';
+import type { Amended, EraseOptions, Eraser } from '../erasure/eraser.js';
 import type { OrAnyEvent, RecordedEvent } from '../events/define-events.js';
 import { toId } from '../events/names.js';
 import type { EventReader, ReadAllOptions, ReadOptions } from '../history/event-reader.js';
+import type { Changes } from '../log/amendments/amendment.js';
 import type { Projection } from '../projections/define-projection.js';
 import type { Queries } from '../queries/queries.js';
 import type { TableQueries } from '../queries/table-types.js';
@@ -50,6 +52,8 @@ const expected = {
   }),
   verifyLog: optionsOf({ repair: aBoolean.optional(), signal: aSignal }),
   advise: optionsOf({ index: aText.optional(), field: someNames.optional(), signal: aSignal }),
+  erase: optionsOf({ dryRun: aBoolean.optional(), signal: aSignal }),
+  redact: optionsOf({ dryRun: aBoolean.optional(), signal: aSignal }),
   drop: optionsOf({ kind: oneOf('projection', 'reaction').optional(), signal: aSignal }),
 };
 
@@ -75,6 +79,7 @@ export class App<Commands = Record<string, unknown>> {
     private readonly verifier: Verifier,
     private readonly advisor: Advisor,
     private readonly operator: Operator,
+    private readonly eraser: Eraser,
     private readonly statusReader: StatusReader,
   ) {
     // So that logging the app shows no part, and with it no password.
@@ -185,6 +190,16 @@ export class App<Commands = Record<string, unknown>> {
   /** Removes a projection or reaction that the config no longer has or, of one that it has, the parts that nothing uses. */
   drop(name: string, options: DropOptions = {}): Promise<Dropped> {
     return this.#run('drop', options, (signal) => this.operator.drop(name, options.kind, signal));
+  }
+
+  /** Removes streams for good, from the log and from all that derives from it. They take no more events. */
+  erase(streams: string | readonly string[], options: EraseOptions = {}): Promise<Amended> {
+    return this.#run('erase', options, (signal) => this.eraser.erase(streams, { ...options, signal }));
+  }
+
+  /** Puts plain values at paths in one stream's events, by their type, and removes the old ones as `erase` would. */
+  redact(stream: string, changes: Changes, options: EraseOptions = {}): Promise<Amended> {
+    return this.#run('redact', options, (signal) => this.eraser.redact(stream, changes, { ...options, signal }));
   }
 
   status(): Promise<Status> {

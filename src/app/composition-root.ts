@@ -21,6 +21,14 @@ import { UniqueRules } from '../commands/unique-rules.js';
 import { Checkpoints } from '../consumers/checkpoints.js';
 import { Leases } from '../consumers/leases.js';
 import { Workers } from '../consumers/workers.js';
+import { AmendedLog } from '../erasure/amended-log.js';
+import { AmendedReactions } from '../erasure/amended-reactions.js';
+import { AmendedTables } from '../erasure/amended-tables.js';
+import { Eraser } from '../erasure/eraser.js';
+import { Finisher } from '../erasure/finisher.js';
+import { Refolder } from '../erasure/refolder.js';
+import { Sweeper } from '../erasure/sweeper.js';
+import { UnneededClaims } from '../erasure/unneeded-claims.js';
 import { EventReader } from '../history/event-reader.js';
 import { RowHistory } from '../history/row-history.js';
 import type { EventLog } from '../log/event-log.js';
@@ -111,7 +119,7 @@ wire(Leases, 'store', Membership, Checkpoints);
 wire(Workers, 'log', Membership, Checkpoints, Leases, Troubles, 'activities');
 
 wire(Catalog, 'projections', 'store', Membership);
-wire(Projectors, 'store', Catalog, 'projections', 'tuning');
+wire(Projectors, 'store', 'log', Catalog, 'projections', 'tuning');
 wire(ParkedRows, 'store', Catalog, Checkpoints, Leases, Projectors);
 wire(ProjectionWorkers, 'projections', Workers, Projectors, ParkedRows);
 wire(InlineProjections, 'projections', 'log', Membership, Catalog, Checkpoints, Projectors);
@@ -136,7 +144,7 @@ wire(Watcher, Catalog, Checkpoints, 'closing');
 wire(Queries, 'definition', 'log', Catalog, Checkpoints, Watcher, RowHistory);
 
 wire(Builds, Clock, Membership, Troubles, 'activities', Catalog, Retention);
-wire(BulkLoader, 'store', 'log', Checkpoints, Projectors, 'tuning');
+wire(BulkLoader, 'store', 'log', Catalog, Checkpoints, Projectors, 'tuning');
 wire(SwitchOver, 'log', Clock, Catalog, Leases, ProjectionWorkers);
 wire(Annexes, 'store', Clock, Catalog, Checkpoints, Leases, Refits);
 wire(Rebuilder, 'projections', 'log', Membership, Catalog, Builds, BulkLoader, SwitchOver, Annexes);
@@ -156,8 +164,17 @@ wire(ReactionWorkers, 'reactions', 'services', 'store', 'log', Clock, 'testClock
 wire(ReactionControls, 'aggregates', 'store', 'log', Membership, Checkpoints, Leases, Ledgers);
 wire(ParkedStreams, 'log', Ledgers);
 
+wire(Refolder, 'store', 'log', Membership, Catalog, Checkpoints, Leases, Projectors, Retention);
+wire(AmendedTables, 'projections', Membership, Catalog, Builds, Dropper, Retention, Refolder);
+wire(AmendedReactions, 'store', Membership, Ledgers);
+wire(UnneededClaims, 'aggregates', 'log', StreamStates);
+wire(AmendedLog, 'log', UnneededClaims, AmendedReactions);
+wire(Sweeper, 'repair', 'store', 'log', Clock, Membership, Snapshots);
+wire(Finisher, 'store', 'log', Membership, AmendedTables, AmendedReactions, AmendedLog, Sweeper);
+wire(Eraser, 'definition', 'log', Turns, Membership, AmendedTables, Finisher);
+
 wire(Advisor, 'log', Catalog);
-wire(Importer, 'definition', 'log', Turns, UniqueRules, ParkedRows, Ledgers, ReactionControls);
+wire(Importer, 'definition', 'log', Turns, UniqueRules, ParkedRows, Ledgers, ReactionControls, Eraser);
 wire(ReactionExport, 'reactions', 'log', Membership, ReactionWorkers);
 wire(Exporter, 'definition', 'store', 'log', ReactionExport);
 wire(ReactionStatuses, 'reactions', 'store', 'log', Ledgers, ReactionWorkers);
@@ -172,7 +189,7 @@ wire(Operator, 'definition', Controls, ParkedRows, Dropper, ReactionControls, Pa
 wire(Closer, 'closer', 'store', 'log', Membership, Supervisor, Dispatcher, UniqueRules, ReactionWorkers);
 // prettier-ignore
 wire(App, 'definition', 'activities', Closer, Dispatcher, Loader, Queries, EventReader, Importer, Exporter, Rebuilder,
-  Builds, Verifier, Advisor, Operator, StatusReader);
+  Builds, Verifier, Advisor, Operator, Eraser, StatusReader);
 
 /** The background work of each role. A standby may be a script, which would be gone before a long check ends. */
 const DUTIES: Record<Identity['role'], Constructor<Duty>[]> = {
@@ -189,7 +206,8 @@ export async function compose(inputs: Inputs): Promise<App> {
   const { role } = inputs.identity;
   const duties = [
     ...DUTIES[inputs.projections.length > 0 ? role : 'none'],
-    ...(role === 'worker' ? [ReactionWorkers] : []),
+    ...(role === 'worker' ? [ReactionWorkers, Sweeper] : []),
+    Finisher,
   ].map((duty) => scope.resolve(duty as InjectionToken<Duty>));
   await scope
     .resolve(Starter)

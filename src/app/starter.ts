@@ -50,6 +50,7 @@ export class Starter {
     if (inline) log.writeInline?.(this.inline);
     const reacts = role === 'worker' && reactions.length > 0;
     if (projects || reacts || inline) await membership.join();
+    if (role === 'worker') void this.joinIfErasing().catch(() => undefined); // The status shows a log that is out of reach.
     if (role === 'worker') await this.rules.start();
     if (projects) await allFinished(projections.map((projection) => this.controls.clearFailures(projection)));
     const head = projects ? await log.head().catch(() => undefined) : undefined;
@@ -59,5 +60,11 @@ export class Starter {
     if (head?.position === START) await supervisor.untilDone(BUILDING);
     await allFinished(reactions.map((reaction) => this.reactionControls.start(reaction)));
     if (reacts) await membership.refresh();
+  }
+
+  /** Even a worker with nothing else to do finishes an erasure that was cut short. */
+  private async joinIfErasing(): Promise<void> {
+    await this.log.amendments.catchUp();
+    if (this.log.amendments.unfinished.length > 0) await this.membership.join();
   }
 }

@@ -1,5 +1,6 @@
-import { IndexTableError } from '../errors.js';
-import type { EventLog, LogEvent, StreamAppend } from '../log/event-log.js';
+import { hasCode, IndexTableError } from '../errors.js';
+import { expecting, expectingNoAmendment } from '../log/amendments/amendment.js';
+import { NO_STREAM, type EventLog, type LogEvent, type StreamAppend } from '../log/event-log.js';
 import type { Aggregate } from './define-aggregate.js';
 import { appendOnTheSide, internalAppend } from './internal-event.js';
 import { Owners, type Owner } from './owners.js';
@@ -33,14 +34,15 @@ export class Claims {
     loaded: StreamState,
   ): Promise<StreamAppend[] | 'stale'> {
     const streams = this.ownersOf(aggregate);
-    const claims: StreamAppend[] = [];
+    const [claims, fence]: [StreamAppend[], StreamAppend[]] = [[], expectingNoAmendment(this.log)];
     // In the keys' order, so that it is always the same rule that refuses.
     for (const claim of await Promise.allSettled(keys.map((key) => this.claim(streams, key, stream, loaded)))) {
       if (claim.status === 'rejected') throw claim.reason;
       if (claim.value === 'stale') return claim.value;
       claims.push(claim.value);
     }
-    return claims;
+    // An erasure may empty a claim's stream, which could then reach the same revision again with another owner.
+    return claims.some(({ expected }) => expected !== NO_STREAM) ? [...fence, ...claims] : claims;
   }
 
   private async claim(
@@ -79,6 +81,7 @@ export class Claims {
     unclaimed?: Map<string, string[]>,
   ): Promise<string[]> {
     for (const others = this.ownersOf(aggregate); ;) {
+      const fence = expectingNoAmendment(this.log);
       const last = await this.log.lastEvent(key.claims);
       const { owners, former } = await this.candidates(aggregate, key, last);
       const streams = owners.map((owner) => owner.stream);
@@ -87,7 +90,20 @@ export class Claims {
         unclaimed.set(key.claims, [...streams, stream]);
       } else if (!streams.includes(stream)) {
         const claim = { owners: [...owners, { stream, revision: loaded.revision }], former };
-        if ((await appendOnTheSide(this.log, claimAppend(aggregate, key, last, claim))) === 'conflict') continue;
+        const parts = [
+          ...fence,
+          ...expecting(this.log, stream, loaded.revision),
+          claimAppend(aggregate, key, last, claim),
+        ];
+        const outcome = await appendOnTheSide(this.log, ...parts).catch((error: Error) =>
+          hasCode(error, 'stream-deleted') ? 'conflict' : Promise.reject(error),
+        );
+        if (outcome === 'conflict') {
+          // The key may have been erased or redacted meanwhile, and a claim would bring its hash back.
+          loaded = await this.states.loadReadable(aggregate, stream);
+          if (holds(aggregate, loaded.state, key)) continue;
+          return [];
+        }
       }
       const rivals = await others.holdersAmong([...streams, ...former], key, stream);
       // A key that changed hands while we looked never had two holders.

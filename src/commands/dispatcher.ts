@@ -47,10 +47,10 @@ export class Dispatcher {
     return this.routes.has(name);
   }
 
-  /** Throws what `dispatch` would for this input. */
-  async checkInput(name: string, input: unknown): Promise<void> {
+  /** The stream that a command is for. Throws what `dispatch` would for this input. */
+  async streamOf(name: string, input: unknown): Promise<string> {
     const { aggregate, command } = this.routeOf(name);
-    await parseInput(aggregate, command, input);
+    return (await parseInput(aggregate, command, input)).stream;
   }
 
   async dispatch(name: string, input: unknown, options?: DispatchOptions, send?: Send): Promise<Dispatched> {

@@ -1,5 +1,5 @@
 import pRetry from 'p-retry';
-import { hasCode, IndexTableError } from '../errors.js';
+import { hasCode, IndexTableError, streamDeleted } from '../errors.js';
 import type { EventLog, StreamAppend } from '../log/event-log.js';
 import type { Claims } from './claims.js';
 import { decide, type Request } from './decide.js';
@@ -54,6 +54,7 @@ export class Executor {
   private async attempt(execution: Execution, allowStale: boolean): Promise<Dispatched | undefined> {
     const { aggregate, stream, key } = execution;
     const loaded = await this.states.load(aggregate, stream, { allowStale });
+    if (loaded.isErased) throw streamDeleted(stream);
     const known = key?.firstUse;
     const first = key && (await key.firstResult());
     const use = key?.firstUse;

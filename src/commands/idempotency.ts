@@ -2,12 +2,13 @@ import { v5 as uuidOfName } from 'uuid';
 import { hasCode, IndexTableError, type ErrorCode, type ErrorDetails } from '../errors.js';
 import { isInternal } from '../events/names.js';
 import { digest } from '../keys/key-codec.js';
-import { INTERNAL, type EventLog, type StreamAppend } from '../log/event-log.js';
+import { expecting } from '../log/amendments/amendment.js';
+import { ANY_REQUEST, KEY_USES } from '../log/amendments/mentions.js';
+import type { EventLog, StreamAppend } from '../log/event-log.js';
 import { isRecord } from '../values/plain-data.js';
 import type { Dispatched } from './dispatch-options.js';
 import { internalAppend } from './internal-event.js';
 
-export const KEY_USES = `${INTERNAL}key-`;
 const NAMESPACE = '6f1d6c0e-5b53-4a57-9a0c-0d6e1f3b7c42';
 
 export type Refusal = { readonly code: ErrorCode; readonly message: string; readonly details: ErrorDetails };
@@ -24,6 +25,7 @@ export interface KeyUse extends Eventless {
   readonly stream: string;
   readonly revision: number;
   readonly cause?: string;
+  readonly source?: string;
   readonly input?: string;
 }
 
@@ -32,6 +34,8 @@ export interface Send {
   readonly hash: string;
   /** The id of the event that the reaction was handling. */
   readonly cause: string;
+  /** That event's stream. */
+  readonly source?: string;
   readonly depth: number;
   /** The failures that count as its outcome. */
   readonly refusals: readonly ErrorCode[];
@@ -69,7 +73,7 @@ export class IdempotencyKey {
    */
   async firstResult(): Promise<Dispatched | undefined> {
     const use = (await this.log.lastEvent(KEY_USES + this.hash))?.data as KeyUse | undefined;
-    if (use && use.request !== this.request) {
+    if (use && use.request !== this.request && use.request !== ANY_REQUEST) {
       throw new IndexTableError('idempotency-conflict', 'This idempotency key was used for another command or input');
     }
     this.firstUse = use;
@@ -83,7 +87,10 @@ export class IdempotencyKey {
     const { request, send, firstUse } = this;
     if (!firstUse) {
       const use: KeyUse = { request, stream, revision, cause: send?.cause, ...(outcome ?? { input: send?.input }) };
-      return [internalAppend(KEY_USES + this.hash, undefined, 'KeyUsed', use)];
+      const source = use.refusal || use.input ? send?.source : undefined;
+      const append = internalAppend(KEY_USES + this.hash, undefined, 'KeyUsed', source ? { ...use, source } : use);
+      // With no events of its own, nothing else would stop it once the stream has been erased or redacted.
+      return outcome ? [...expecting(this.log, stream, revision - 1), append] : [append];
     }
     // The events of an earlier try may still be on their way. A marker in their place shuts them out, or conflicts.
     const last = { revision: revision - 1 };

@@ -13,7 +13,8 @@ import {
 export function internalAppend(
   stream: string,
   after: Pick<LogEvent, 'revision'> | undefined | 'any',
-  type: 'Claimed' | 'Marker' | 'KeysScanned' | 'KeyUsed' | 'TimerSet' | 'TimerDiscarded' | 'Ledger',
+  type:
+    'Claimed' | 'Marker' | 'Erased' | 'Redacted' | 'KeysScanned' | 'KeyUsed' | 'TimerSet' | 'TimerDiscarded' | 'Ledger',
   data: object,
   more?: Partial<NewEvent>,
 ): StreamAppend {
@@ -25,8 +26,8 @@ export function internalAppend(
 }
 
 /** For an append that a command only waits for. Whatever became of it, the command itself has written nothing. */
-export function appendOnTheSide(log: EventLog, append: StreamAppend): ReturnType<EventLog['append']> {
-  return log.append([append]).catch((cause: unknown) => {
+export function appendOnTheSide(log: EventLog, ...parts: StreamAppend[]): ReturnType<EventLog['append']> {
+  return log.append(parts).catch((cause: unknown) => {
     throw hasCode(cause, 'outcome-unknown') ? new IndexTableError('unavailable', cause.message, { cause }) : cause;
   });
 }

@@ -3,6 +3,7 @@ import pMap from 'p-map';
 import { Subject } from 'rxjs';
 import type { PastCheck, Rechecks } from '../async/recheck.js';
 import { sharedCall } from '../async/shared-call.js';
+import { REDACTED } from '../log/amendments/amendment.js';
 import { INTERNAL, NO_STREAM, type EventLog, type LogEvent } from '../log/event-log.js';
 import { START, type Position } from '../log/position.js';
 import { replay } from '../log/replay.js';
@@ -123,7 +124,9 @@ export class KeyScan {
     const { aggregate } = this;
     const prefix = `${aggregate.name}-`;
     const mayGainKeys = ({ stream, type, revision }: LogEvent): boolean =>
-      stream.startsWith(prefix) && aggregate.handlers.has(type) && revision > (adopted.get(stream) ?? NO_STREAM);
+      stream.startsWith(prefix) &&
+      (aggregate.handlers.has(type) || type === REDACTED) &&
+      revision > (adopted.get(stream) ?? NO_STREAM);
     const streams = new Set(events.filter(mayGainKeys).map(({ stream }) => stream));
     const adopt = async (stream: string): Promise<void> => {
       const loaded = await this.states.loadReadable(aggregate, stream);

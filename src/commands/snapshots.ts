@@ -2,6 +2,7 @@ import { storedTypesOf } from '../events/define-events.js';
 import { digest, encodeText } from '../keys/key-codec.js';
 import { limits } from '../limits.js';
 import { unpackEvent } from '../log/pack-event.js';
+import type { Position } from '../log/position.js';
 import { TABLE_PREFIX, type Store, type Table } from '../store/store.js';
 import { TableReader } from '../store/table-reader.js';
 import { Freezer } from '../values/freeze.js';
@@ -32,11 +33,18 @@ export class Snapshots {
     return snapshot.signature === signatureOf(aggregate, loaded) ? loaded : undefined;
   }
 
+  /** Removes the snapshots of some streams that have no event from a position on. */
+  async removeBefore(position: Position, streams: readonly string[]): Promise<void> {
+    const keys = streams.map(encodeText);
+    const areOld = await this.reader.mapEach(keys, (snapshot) => !!snapshot && snapshot.userPosition < position);
+    await this.store.commit({ writes: [{ table: SNAPSHOTS, deletes: keys.filter((_, at) => areOld[at]) }] });
+  }
+
   /** Stores the later state whenever a stream passes another round number of events. */
   async offer(aggregate: Aggregate, stream: string, earlier: StreamState, later: StreamState): Promise<void> {
     const roundOf = ({ revision }: StreamState): number => Math.floor((revision + 1) / EVENTS_BETWEEN_SNAPSHOTS);
     if (aggregate.snapshotVersion === undefined || roundOf(later) <= roundOf(earlier)) return;
-    if (later.bytes > limits.rowBytes) return;
+    if (later.bytes > limits.rowBytes || later.isErased) return;
     const snapshot = { key: encodeText(stream), value: { ...later, signature: signatureOf(aggregate, later) } };
     // Losing a snapshot costs only time, so it must not fail the command.
     await this.store.commit({ writes: [{ table: SNAPSHOTS, updates: [snapshot] }] }).catch(() => undefined);

@@ -1,6 +1,7 @@
 import { storedTypesOf } from '../events/define-events.js';
 import { isInternal, isReserved } from '../events/names.js';
 import { eventError, readEvent } from '../events/read-event.js';
+import { ERASED, REDACTED } from '../log/amendments/amendment.js';
 import { NO_STREAM, type LogEvent } from '../log/event-log.js';
 import { packEvent } from '../log/pack-event.js';
 import { START, type Position } from '../log/position.js';
@@ -21,6 +22,7 @@ export type StreamState = {
   readonly bytes: number;
   /** One packed event of each type and version, by which a snapshot notices other handlers. */
   readonly samples: Readonly<Record<string, string>>;
+  readonly isErased?: true;
 };
 
 export const EMPTY_STREAM: StreamState = {
@@ -39,6 +41,7 @@ const SAMPLE_BYTES = 4 * 1024;
 export function evolve(aggregate: Aggregate, from: StreamState, events: readonly LogEvent[]): StreamState {
   const last = events.at(-1);
   if (!last) return from;
+  if (last.type === ERASED) return { ...EMPTY_STREAM, revision: last.revision, eventId: last.id, isErased: true };
   let { state, userRevision, userPosition, bytes, samples } = from;
   // A long stream's state is copied once at the end; in between, only its new parts are.
   const between = events.length > 1 ? new Freezer(new WeakSet()) : undefined;
@@ -52,6 +55,8 @@ export function evolve(aggregate: Aggregate, from: StreamState, events: readonly
   };
 
   for (const event of events) {
+    // A caller that expects a revision from before a redaction has decided on the old values.
+    if (event.type === REDACTED) userRevision = event.revision;
     if (isInternal(event.type)) continue;
     [userRevision, userPosition] = [event.revision, event.position];
     const handling = aggregate.handlers.get(event.type);

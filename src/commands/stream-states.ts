@@ -1,5 +1,6 @@
 import { LRUCache } from 'lru-cache';
 import { hasCode } from '../errors.js';
+import { REDACTED } from '../log/amendments/amendment.js';
 import type { EventLog, LogEvent, StreamRead } from '../log/event-log.js';
 import type { Aggregate } from './define-aggregate.js';
 import type { Snapshots } from './snapshots.js';
@@ -64,7 +65,7 @@ export class StreamStates {
     return this.snapshots.offer(aggregate, stream, before, after);
   }
 
-  /** Nothing, if the stream no longer has the base's last event: it was deleted, or the log is another. */
+  /** Nothing, if the stream no longer has the base's last event: it was deleted, or the log is another. Nor if it was redacted since. */
   private async foldAfter(
     aggregate: Aggregate,
     stream: string,
@@ -73,6 +74,7 @@ export class StreamStates {
   ): Promise<StreamState | undefined> {
     let folded = base === EMPTY_STREAM ? base : undefined;
     for await (const events of this.log.readStream(stream, { from: Math.max(base.revision, 0), allowStale })) {
+      if (base !== EMPTY_STREAM && events.some((each) => each.type === REDACTED && each.id !== base.eventId)) return;
       if (folded) folded = evolve(aggregate, folded, events);
       else if (events[0]?.id === base.eventId) folded = evolve(aggregate, base, events.slice(1));
       else return undefined;

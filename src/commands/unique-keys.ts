@@ -1,7 +1,7 @@
 import { IndexTableError, messageOf } from '../errors.js';
 import { digest } from '../keys/key-codec.js';
 import { limits } from '../limits.js';
-import { INTERNAL } from '../log/event-log.js';
+import { CLAIMS } from '../log/amendments/mentions.js';
 import type { Entry, IndexTable } from '../projections/indexes/index-table.js';
 import type { Fields } from '../values/plain-data.js';
 import type { Aggregate } from './define-aggregate.js';
@@ -26,7 +26,7 @@ export function uniqueKeysOf(aggregate: Aggregate, state: Fields | null): Unique
     rule.itemsOf('', state).map(({ key, value }) => ({
       rule: rule.name,
       key: value.key,
-      claims: `${INTERNAL}claim-${digest(aggregate.name + fingerprintOfRule(rule) + key)}`,
+      claims: CLAIMS + digest(aggregate.name + fingerprintOfRule(rule) + key),
     })),
   );
   return keys.sort((one, other) => (one.claims < other.claims ? -1 : 1));

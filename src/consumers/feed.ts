@@ -88,7 +88,8 @@ export class Feed {
           for await (const events of this.log.read(position, end)) yield { events, end };
         } else {
           const unseen = received.slice(received.findLastIndex((each) => each.end <= position) + 1);
-          yield { events: passed.concat(...unseen.map(({ events }) => events)), end };
+          // The window may be older than an erasure.
+          yield { events: this.log.amendments.apply(passed.concat(...unseen.map(({ events }) => events))), end };
         }
         position = end;
       }

@@ -6,7 +6,7 @@ import type { LogEvent } from '../log/event-log.js';
 import { packEvent, unpackEvent } from '../log/pack-event.js';
 import { isPosition, type Position } from '../log/position.js';
 import type { Item } from '../store/store.js';
-import type { TableReader } from '../store/table-reader.js';
+import { keysOf, type TableReader } from '../store/table-reader.js';
 import type { Failure } from './failure.js';
 
 const PARKED_KEYS = under('parked');
@@ -59,6 +59,12 @@ export class Parking {
   async get(id: string, position: Position): Promise<LogEvent | undefined> {
     const parked = await this.reader.get(encodeKey('parked', id, position));
     return parked && unpackEvent(parked.event);
+  }
+
+  async keysOf(id: string): Promise<string[]> {
+    const keys: string[] = [];
+    for await (const items of this.reader.inChunks(under('parked', id))) keys.push(...keysOf(items));
+    return keys;
   }
 
   /** An id's first events, by their keys. */

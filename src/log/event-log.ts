@@ -1,4 +1,6 @@
 import type { Commit } from '../store/store.js';
+import type { Amendments } from './amendments/amendments.js';
+import type { Purger } from './amendments/purger.js';
 import { START, type Position } from './position.js';
 
 /** The revision of a stream without events. */
@@ -71,7 +73,7 @@ export interface StreamAppend {
   readonly stream: string;
   /** The revision of the stream's last event, or `NO_STREAM`. */
   readonly expected: number | 'any';
-  /** At least one. */
+  /** At least one, unless the log `appendsAtomically` and this is not an append's last part. */
   readonly events: readonly NewEvent[];
 }
 
@@ -123,7 +125,7 @@ export interface EventLog {
   /** For the status: never holds a password. */
   readonly description: string;
 
-  /** Set where no stream is ever deleted or cut short, so that what was once read of it stays true. */
+  /** Set where a stream changes only with an event at its end, so that an append notices that what was read is stale. */
   readonly appendOnly?: true;
 
   /** Set where a whole `append` is atomic. */
@@ -131,6 +133,9 @@ export interface EventLog {
 
   /** Set where an append that has lost a race for a stream gets the next turn, so that its writer need not back off. */
   readonly isFair?: true;
+  /** Its erasures and redactions. Every read applies those that this process knows of. */
+  readonly amendments: Amendments;
+  readonly purger: Purger;
 
   /** Present where the log keeps data that derives from its events. Says why that cannot be used just now, and never fails. */
   problem?(): Promise<string | undefined>;

@@ -76,7 +76,8 @@ export class Fold {
     return this.projection.handlers.has(type) || (type === STREAM_DELETED && !this.projection.id);
   }
 
-  private defaultIdOf(stream: string): string | undefined {
+  /** Nothing, for a stream of another category. */
+  defaultIdOf(stream: string): string | undefined {
     if (this.prefixes.length === 0) return stream;
     for (const prefix of this.prefixes) if (stream.startsWith(prefix)) return stream.slice(prefix.length);
     return undefined;

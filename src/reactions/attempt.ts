@@ -75,8 +75,7 @@ export class Attempt implements SendLimit {
 
   private async work(): Promise<void> {
     const { reaction, event } = this;
-    const timer = timerIn(event);
-    if (timer) return this.surroundings.sender.fire(event, timer, this);
+    if (timerIn(event)) return this.surroundings.sender.fire(event, this);
     const handling = reaction.handlers.get(event.type);
     const category = reaction.categories
       .filter((each) => event.stream.startsWith(`${each}-`))
@@ -107,7 +106,7 @@ export class Attempt implements SendLimit {
     this.track(async () => {
       checkOptions('schedule', options, expectedOfSchedule, 'invalid-input');
       const outgoing = this.outgoing(command, input, options);
-      return this.surroundings.sender.schedule(this.reaction.name, outgoing, options.at, this);
+      return this.surroundings.sender.schedule(this.reaction.name, this.event, outgoing, options.at, this);
     });
 
   private outgoing(command: string, input: unknown, { key, metadata }: SendOptions = {}): Outgoing {
@@ -120,7 +119,15 @@ export class Attempt implements SendLimit {
     // Another function than users' keys are hashed with, so that none of those can take a send's place.
     const hash = hashOf('sha1', this.identity(command, key === undefined ? count : String(key))).slice(0, 32);
     const ids = { $correlationId: event.metadata.$correlationId ?? event.id, $causationId: event.id };
-    return { command, input, hash, cause: event.id, depth: (event.depth ?? 0) + 1, metadata: { ...metadata, ...ids } };
+    return {
+      command,
+      input,
+      hash,
+      cause: event.id,
+      source: event.stream,
+      depth: (event.depth ?? 0) + 1,
+      metadata: { ...metadata, ...ids },
+    };
   }
 
   private track<Result>(send: () => Promise<Result>): Promise<Result> {

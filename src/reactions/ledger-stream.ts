@@ -63,8 +63,9 @@ export class LedgerStream {
   async readOn(): Promise<void> {
     for await (const events of this.log.readStream(this.name, { from: this.revision + 1 })) {
       for (const event of events) {
-        if (event.revision <= this.revision) continue;
         const record = event.data as LedgerRecord;
+        if ('amendment' in record) await this.log.amendments.reach(record.amendment);
+        if (event.revision <= this.revision) continue;
         if (record.kind === 'report') this.takeReport(record, event);
         else this.takeOrder(record, event);
         [this.revision, this.base, this.ledger.recordedAt] = [event.revision, record.base, event.recordedAt];
@@ -73,7 +74,7 @@ export class LedgerStream {
   }
 
   protected takeReport({ header, queues }: Report, { revision }: LogEvent): void {
-    this.ledger.header = header;
+    [this.ledger.header, this.ledger.awaitsReport] = [header, false];
     for (const [stream, queue] of queues) {
       this.ledger.set(stream, queue ?? undefined);
       this.reportedAt.delete(stream);

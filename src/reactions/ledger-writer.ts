@@ -25,7 +25,7 @@ export class LedgerWriter extends LedgerStream {
   private changedAt = { next: Infinity, sent: Infinity };
 
   get hasNews(): boolean {
-    return this.changedAt.next !== Infinity;
+    return this.changedAt.next !== Infinity || this.ledger.awaitsReport;
   }
 
   /** For how long a change has gone unreported. */
@@ -40,7 +40,7 @@ export class LedgerWriter extends LedgerStream {
 
   set(stream: string, queue: Queue | undefined): void {
     this.ledger.set(stream, queue);
-    if (!this.hasNews) this.changedAt.next = performance.now();
+    if (this.changedAt.next === Infinity) this.changedAt.next = performance.now();
     this.bytes -= this.changed.get(stream) ?? 0;
     if (!queue && !this.reportedAt.has(stream)) return void this.changed.delete(stream);
     const bytes = stream.length + 100 * (queue?.cursors.length ?? 0) + (queue?.failure?.message.length ?? 0);
@@ -76,6 +76,8 @@ export class LedgerWriter extends LedgerStream {
       };
     }
     if (!isStored) return false;
+    // An order that was read meanwhile comes after this report.
+    if (this.revision <= revision + 1) ledger.awaitsReport = false;
     for (const [stream, queue] of queues) if (!queue) reportedAt.delete(stream);
     this.revision = Math.max(this.revision, revision + 1);
     return true;

@@ -1,3 +1,4 @@
+import { REMOVED_MESSAGE } from '../log/amendments/mentions.js';
 import { BEGINNING, type Bookmark, type EventLog, type Handled, type LogEvent } from '../log/event-log.js';
 import { START, type Position } from '../log/position.js';
 import { fieldOf } from '../values/plain-data.js';
@@ -28,6 +29,8 @@ export type Order =
   | { readonly kind: 'unsubscribe'; readonly subjects: readonly Subject[] }
   | { readonly kind: 'drop' }
   | { readonly kind: 'import'; readonly isUnderWay: boolean }
+  /** Follows the amendment of that revision. The worker answers with a report, which shows that it knows of it. */
+  | { readonly kind: 'erase' | 'redact'; readonly streams: readonly string[]; readonly amendment: number }
   | { readonly kind: 'retry'; readonly stream?: string }
   | ({ readonly kind: 'discard' } & Pick<LogEvent, 'stream' | 'type' | 'revision'>);
 
@@ -39,6 +42,8 @@ export class Ledger {
   readonly queues = new Map<string, Queue>();
   /** When its last record was written, in milliseconds since 1970. */
   recordedAt = 0;
+  /** Set from an order that the worker must answer until its next report. */
+  awaitsReport = false;
 
   constructor(readonly reaction: string) {}
 
@@ -107,6 +112,10 @@ export class Ledger {
       case 'import':
         this.header = { ...header, isImporting: order.isUnderWay };
         return [];
+      case 'erase':
+      case 'redact':
+        this.awaitsReport = true;
+        return this.forget(new Set(order.streams), order.kind === 'erase');
       case 'retry': {
         const streams = order.stream === undefined ? this.queues.keys() : [order.stream];
         return this.change(streams, (queue) => (queue.failure ? released(queue) : queue));
@@ -136,6 +145,16 @@ export class Ledger {
     return this.change(this.queues.keys(), (queue, stream) => {
       const kept = queue.cursors.filter(({ type }) => type === TIMER_SET || this.subscriptionOf({ stream, type }));
       return kept.length === queue.cursors.length ? queue : released(queue, kept);
+    });
+  }
+
+  private forget(streams: ReadonlySet<string>, areErased: boolean): string[] {
+    return this.change(this.queues.keys(), (queue, stream) => {
+      const { failure } = queue;
+      if (![stream, ...(failure?.about ?? [])].some((each) => streams.has(each))) return queue;
+      return areErased
+        ? undefined
+        : { ...queue, ...(failure && { failure: { ...failure, message: REMOVED_MESSAGE } }) };
     });
   }
 

@@ -14,6 +14,8 @@ export type QueueFailure = {
   readonly attempts: number;
   /** Milliseconds since 1970. Null once the queue is parked. */
   readonly retryAt: number | null;
+  /** For a timer: the users' streams that the message may stem from. */
+  readonly about?: readonly string[];
 };
 
 /**

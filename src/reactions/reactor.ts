@@ -63,7 +63,7 @@ export class Reactor implements Consumer, Background {
   }
 
   get commitDelayMs(): number {
-    return this.wantsTimers ? 0 : this.parts.isHurried ? 1 : REPORT_EVERY_MS;
+    return this.wantsTimers || this.work?.writer.ledger.awaitsReport ? 0 : this.parts.isHurried ? 1 : REPORT_EVERY_MS;
   }
 
   readonly concerns = (event: LogEvent): boolean =>
@@ -170,7 +170,7 @@ export class Reactor implements Consumer, Background {
     const { name } = this.performer.reaction;
     await this.untilIdle();
     const writer = new LedgerWriter(log, name);
-    await Promise.all([writer.read(), store.createTables([timerTableOf(name)])]);
+    await Promise.all([writer.read(), log.amendments.catchUp(), store.createTables([timerTableOf(name)])]);
     const scheduler = new Scheduler(log, writer, this.performer, () => {
       this.onWork();
       if (this.hasRoom) this.changes.next();

@@ -1,9 +1,10 @@
+import { BLANK } from '../log/amendments/amendment.js';
 import type { EventLog, Handled, LogEvent } from '../log/event-log.js';
 import { EventBuffers } from './event-buffers.js';
 import type { LedgerWriter } from './ledger-writer.js';
 import type { Outcome, Performer } from './performer.js';
-import { holds, isParked, withAdded, withHandled, type Queue } from './queue.js';
-import { TIMER_SET } from './timer.js';
+import { holds, isParked, withAdded, withHandled, type Queue, type QueueFailure } from './queue.js';
+import { streamsOfTimer, TIMER_SET, timerIn } from './timer.js';
 
 /** A worker that cannot report may have lost its lease, and what it does meanwhile would be done again. */
 const UNREPORTED_MS = 3_000;
@@ -22,7 +23,7 @@ export class Scheduler {
   private readonly resting = new Map<string, NodeJS.Timeout>();
 
   constructor(
-    log: EventLog,
+    private readonly log: EventLog,
     private readonly writer: LedgerWriter,
     private readonly performer: Performer,
     /** Called after each turn. */
@@ -41,7 +42,7 @@ export class Scheduler {
     const before = this.writer.ledger.queues.get(stream);
     if (!before && arrival !== 'due') {
       const failure = { revision, message: arrival.parked, attempts: 0, retryAt: null };
-      return this.writer.set(stream, { ...withAdded(before, event), failure });
+      return this.writer.set(stream, { ...withAdded(before, event), failure: withAbout(failure, event) });
     }
     if (!before?.failure && !before?.lacks) this.buffers.offer(event);
     this.writer.set(stream, withAdded(before, event));
@@ -108,13 +109,17 @@ export class Scheduler {
     const { queues } = this.writer.ledger;
     const before = queues.get(stream);
     try {
-      const event = this.buffers.first(stream) ?? (await this.buffers.fill(stream));
+      const buffered = this.buffers.first(stream) ?? (await this.buffers.fill(stream));
+      const amended = buffered && this.log.amendments.amend(buffered);
+      const event = amended?.type === BLANK ? undefined : amended;
       this.performer.noteTrouble(undefined);
       // The stream was deleted or cut short, unless the queue has changed during the read.
       if (!event && queues.get(stream) === before) this.writer.set(stream, undefined);
       if (!event || !this.isQueued(event)) return (this.buffers.forget(stream), 0);
       const outcome = await this.performer.perform(event, this.writer.ledger);
-      return this.isQueued(event) ? this.note(event, outcome) : 0;
+      // A failure's message may quote what was erased or redacted during the try.
+      const isOutdated = outcome !== 'done' && this.log.amendments.amend(event) !== event;
+      return this.isQueued(event) && !isOutdated ? this.note(event, outcome) : 0;
     } catch (error) {
       this.performer.noteTrouble(error);
       return READ_AGAIN_MS;
@@ -137,9 +142,17 @@ export class Scheduler {
     this.buffers.forget(stream);
     if (outcome === 'cut-short') return 0;
     if ('notBefore' in outcome) return this.performer.msUntil(outcome.notBefore);
-    if ('failure' in outcome) return (this.writer.set(stream, { ...queue, lacks: undefined, ...outcome }), 0);
+    if ('failure' in outcome) {
+      this.writer.set(stream, { ...queue, lacks: undefined, failure: withAbout(outcome.failure, event) });
+      return 0;
+    }
     this.lacking.add(outcome.lacks);
     if (queue.lacks !== outcome.lacks) this.writer.set(stream, { ...queue, ...outcome });
     return Infinity;
   }
+}
+
+function withAbout(failure: QueueFailure, event: LogEvent): QueueFailure {
+  const timer = timerIn(event);
+  return timer ? { ...failure, about: streamsOfTimer(timer) } : failure;
 }

@@ -3,15 +3,16 @@ import type { Dispatched } from '../commands/dispatch-options.js';
 import type { Dispatcher } from '../commands/dispatcher.js';
 import { IdempotencyKey, type Send } from '../commands/idempotency.js';
 import { packInput, unpackInput } from '../commands/packed-input.js';
-import { hasCode } from '../errors.js';
+import { hasCode, IndexTableError } from '../errors.js';
 import { checkEventSize, toJson } from '../events/to-json.js';
+import { expectingNoAmendment } from '../log/amendments/amendment.js';
 import type { EventLog, LogEvent, Metadata } from '../log/event-log.js';
-import { setTimer, type Timer } from './timer.js';
+import { setTimer, timerIn, type Timer } from './timer.js';
 
 const BACKOFF = { retries: Infinity, minTimeout: 10, maxTimeout: 1_000, randomize: true };
 
 /** A command as a handler sends it. */
-export interface Outgoing extends Pick<Send, 'hash' | 'cause' | 'depth'> {
+export interface Outgoing extends Pick<Send, 'hash' | 'cause' | 'source' | 'depth'> {
   readonly command: string;
   readonly input: unknown;
   readonly metadata: Metadata;
@@ -31,37 +32,39 @@ export class Sender {
     private readonly dispatcher: Dispatcher,
   ) {}
 
-  dispatch({ command, input, metadata, hash, cause, depth }: Outgoing, limit: SendLimit): Promise<Dispatched> {
+  dispatch({ command, input, metadata, hash, cause, source, depth }: Outgoing, limit: SendLimit): Promise<Dispatched> {
     const packed = this.log.appendsAtomically ? undefined : packedIfPlain(command, input);
     // Both depend on the moment, so a later try that got past one would contradict what the handler did about it.
-    const send: Send = { hash, cause, depth, input: packed, refusals: ['rejected', 'duplicate-key'] };
+    const send: Send = { hash, cause, source, depth, input: packed, refusals: ['rejected', 'duplicate-key'] };
     return untilSure(() => this.dispatcher.dispatch(command, input, { metadata, timeout: limit.timeout }, send), limit);
   }
 
-  async schedule(reaction: string, outgoing: Outgoing, at: Date, limit: SendLimit): Promise<void> {
-    const { command, hash, cause, metadata } = outgoing;
-    const timer: Timer = {
-      reaction,
-      hash,
-      at: at.getTime(),
-      command,
-      input: packInput(command, outgoing.input),
-      metadata,
-      cause,
-    };
+  /** `event` is the one whose handler sets the timer. */
+  async schedule(reaction: string, event: LogEvent, outgoing: Outgoing, at: Date, limit: SendLimit): Promise<void> {
+    const [{ command, hash, cause, source, metadata }, { amendments }] = [outgoing, this.log];
+    const input = packInput(command, outgoing.input);
+    const target = await this.dispatcher.streamOf(command, unpackInput(input));
+    const timer: Timer = { reaction, hash, at: at.getTime(), command, input, metadata, cause, source, target };
     checkEventSize(`The timer for ${command}`, toJson('The metadata', timer));
-    await this.dispatcher.checkInput(command, unpackInput(timer.input));
-    await untilSure(() => setTimer(this.log, timer), limit);
+    for (let known: number | undefined; known !== amendments.revision;) {
+      known = amendments.revision;
+      if (amendments.amend(event) !== event) throw new IndexTableError('aborted', 'Its event was erased or redacted');
+      const fence = expectingNoAmendment(this.log);
+      await untilSure(() => setTimer(this.log, timer, undefined, fence), limit);
+    }
   }
 
-  /** Sends a due timer's command, unless the timer has ended. A rejection is no failure. */
-  async fire(event: LogEvent, timer: Timer, limit: SendLimit): Promise<void> {
-    const { command, input, metadata } = timer;
+  /** Sends a due timer's command, unless the timer has ended. A rejection is no failure, nor is an erased stream. */
+  async fire({ stream }: LogEvent, limit: SendLimit): Promise<void> {
     await untilSure(async () => {
-      if ((await this.log.lastEvent(event.stream))?.id !== event.id) return;
+      // Read again, as it may have been discarded, erased or redacted since.
+      const last = await this.log.lastEvent(stream);
+      const timer = last && timerIn(last);
+      if (!timer) return;
+      const { command, input, metadata } = timer;
       await this.dispatcher.dispatch(command, unpackInput(input), { metadata, timeout: limit.timeout }, sendOf(timer));
     }, limit).catch((error: unknown) => {
-      if (!hasCode(error, 'rejected')) throw error;
+      if (!hasCode(error, 'rejected', 'stream-deleted')) throw error;
     });
   }
 
@@ -86,8 +89,8 @@ function packedIfPlain(command: string, input: unknown): string | undefined {
 }
 
 /** Its events start a new chain, so that a timer may set the next one for ever. */
-function sendOf({ hash, cause }: Timer): Send {
-  return { hash, cause, depth: 0, refusals: ['rejected'] };
+function sendOf({ hash, cause, source }: Timer): Send {
+  return { hash, cause, source, depth: 0, refusals: ['rejected'] };
 }
 
 /** A handler that met such a failure might send again under another key, and so twice. */

@@ -9,6 +9,10 @@ export function timerTableOf(reaction: string): Table {
   return { name: `${TABLE_PREFIX}timers.${reaction}`, spread: 'none' };
 }
 
+export function timerKeyOf(at: number, stream: string): string {
+  return encodeKey(at, stream);
+}
+
 /** A reaction's timers by their time. It derives from the log, and only its first key is ever looked at. */
 export class TimerIndex {
   /** When the next one is due. Until the table has been read, any may be. */
@@ -29,7 +33,7 @@ export class TimerIndex {
   }
 
   add(stream: string, at: number): void {
-    this.added.set(encodeKey(at, stream), { at, stream });
+    this.added.set(timerKeyOf(at, stream), { at, stream });
     this.nextAt = Math.min(this.nextAt, at);
   }
 

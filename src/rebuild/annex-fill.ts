@@ -12,7 +12,7 @@ import { keysOf } from '../store/table-reader.js';
 import { partitionsOf } from '../tables/generation.js';
 import type { GenerationTables } from '../tables/generation-tables.js';
 import { journalRange, type JournalItem } from '../tables/journal.js';
-import { Drafts, isEmpty, loadSide, sideWrites, type SideChanges } from '../tables/row-batch.js';
+import { Drafts, isEmpty, sideWrites, type SideChanges } from '../tables/row-batch.js';
 import { labelledFields, Sampler } from '../tables/samples.js';
 import { bytesOf } from '../values/freeze.js';
 import type { Fields } from '../values/plain-data.js';
@@ -66,7 +66,9 @@ export class AnnexFill {
     if (failure) throw failure.error;
     signal.throwIfAborted();
     await loader.finish();
-    await loadSide(this.store, this.tables.side.table, this.samples);
+    // Under the guard, as the table is the serving generation's, and the rows may have been erased since.
+    const samples = [sideWrites(this.tables.side.table, this.samples)].filter((each) => !isEmpty(each));
+    await untilNotOvertaken(async () => this.commit(await this.checkpoint(), samples));
   }
 
   /** Applies what the journal holds, and removes it from there. */
@@ -123,7 +125,7 @@ export class AnnexFill {
     const drafts = new Drafts(this.tables.derived);
     for (const { id, before, after } of net.values()) {
       drafts.change(id, before, after);
-      this.sampler.sampleComputed({ row: after }, this.samples);
+      this.sampler.sampleComputed({ id, row: after }, this.samples);
     }
     const done = { table: this.tables.journal.table, deletes: keysOf(first.outputs) };
     const writes = [...(await drafts.toWrites()), sideWrites(this.tables.side.table, this.samples), done];

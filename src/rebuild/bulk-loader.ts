@@ -3,7 +3,8 @@ import type { Bookmark, EventLog } from '../log/event-log.js';
 import { START } from '../log/position.js';
 import { replay } from '../log/replay.js';
 import type { Store } from '../store/store.js';
-import { partitionsOf } from '../tables/generation.js';
+import type { Catalog } from '../tables/catalog.js';
+import { partitionsOf, withAmendment } from '../tables/generation.js';
 import type { Projectors, Tuning } from '../tables/projectors.js';
 import type { Build } from './builds.js';
 import { BulkBuild } from './bulk-build.js';
@@ -13,6 +14,7 @@ export class BulkLoader {
   constructor(
     private readonly store: Store,
     private readonly log: EventLog,
+    private readonly catalog: Catalog,
     private readonly checkpoints: Checkpoints,
     private readonly projectors: Projectors,
     private readonly tuning: Tuning,
@@ -31,8 +33,13 @@ export class BulkLoader {
       await Promise.all(steps);
     };
 
+    // After the builds are in the catalog, so that an erasure either finds them there or is found here.
+    await log.amendments.catchUp();
+    const amended = log.amendments.revision;
     for (const build of builds) {
       const { projection, generation, signal } = build;
+      if (amended >= 0)
+        await this.catalog.update(projection.name, (entry) => withAmendment(entry, generation, amended));
       const folds = await this.projectors.foldsOf(projection, generation, 0);
       await store.createTables(folds.tables.all);
       open.set(build, new BulkBuild(store, folds, generation.partitions, { memory, signal }));

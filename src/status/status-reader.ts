@@ -22,6 +22,7 @@ import { unusedGenerations, unusedTables } from '../tables/retention.js';
 import { counted } from '../text/wording.js';
 import { listOf } from '../values/plain-data.js';
 import { computedProblemsOf } from './computed-problems.js';
+import { erasureStatusOf } from './erasure-status.js';
 import { lagOf, STALL_MS, type Context, type Probe } from './probes.js';
 import type { ReactionStatuses } from './reaction-statuses.js';
 import type { ProjectionStatus, Status, UnusedGeneration } from './status.js';
@@ -44,7 +45,7 @@ export class StatusReader {
   /** Answers also during an outage, with what was last seen. */
   async read(): Promise<Status> {
     const { log, membership } = this;
-    const problems = new Set(this.rules.problems.values());
+    const [problems, { finishedThrough }] = [new Set(this.rules.problems.values()), log.amendments];
     const probe: Probe = (part, read) =>
       pTimeout(read, { milliseconds: ANSWER_MS, message: `no answer within ${ANSWER_MS} ms` }).catch(
         (error: unknown) => {
@@ -60,9 +61,10 @@ export class StatusReader {
     if (head && logProblem) problems.add(logProblem);
     const view = fresh ?? membership.view;
     const context = { view, head: head?.position ?? null, probe: fresh ? probe : undefined };
-    const [projections, reactions] = await Promise.all([
+    const [projections, reactions, amending] = await Promise.all([
       Promise.all(this.projections.map((each) => this.statusOf(context, each))),
       this.reactions.read(context),
+      erasureStatusOf(logProblem ? { ...context, head: null } : context, log, finishedThrough),
     ]);
 
     for (const { name, state, failure } of projections) {
@@ -76,7 +78,13 @@ export class StatusReader {
     const failing = await Promise.all(this.projections.map((each) => this.computedProblemsOf(context, each)));
     const ready = problems.size === 0 && projections.every(({ generation }) => generation !== null);
     const lesser = this.projections.flatMap((each, at) => lesserProblemsOf(context, each, projections[at]));
-    for (const problem of [...lesser, ...failing.flat(), ...reactions.problems, ...listOf(this.activities.problem)])
+    for (const problem of [
+      ...lesser,
+      ...failing.flat(),
+      ...reactions.problems,
+      ...amending.problems,
+      ...listOf(this.activities.problem),
+    ])
       problems.add(problem);
     return {
       ok: problems.size === 0,
@@ -88,6 +96,7 @@ export class StatusReader {
       workers: view.alive.filter(({ role }) => role !== 'none').map(({ id }) => id),
       projections,
       reactions: reactions.statuses,
+      erasures: amending.erasures,
       unusedReactions: reactions.unused,
       unused: entriesIn(view).flatMap((entry) => this.unusedIn(view, entry)),
     };

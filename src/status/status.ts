@@ -68,6 +68,10 @@ export const statusSchema = z.object({
   workers: texts.describe('The processes that run workers'),
   projections: z.array(projectionStatusSchema).readonly(),
   reactions: z.array(reactionStatusSchema).readonly(),
+  erasures: z
+    .array(z.object({ kind: z.enum(['erase', 'redact']), streams: z.int(), since: z.string() }))
+    .nullable()
+    .describe('The erasures and redactions that are unfinished. Null while the log is out of reach'),
   unusedReactions: texts.describe('Reactions that neither this config nor a running process has, which drop removes'),
   unused: z.array(unusedGenerationSchema).readonly().describe('Tables that nothing uses, which drop removes'),
 });

@@ -44,9 +44,11 @@ export class Discards {
     await store.load(DISCARDS, items);
   }
 
-  static async removeAll(store: Store, projection: string): Promise<void> {
-    for await (const items of new TableReader(store, DISCARDS).inChunks(rangeOf(projection))) {
-      await store.commit({ writes: [{ table: DISCARDS, deletes: items.map(({ key }) => key) }] });
+  /** Of one projection, or of all. */
+  static async remove(store: Store, projection?: string, isDue = (_: StoredDiscard): boolean => true): Promise<void> {
+    for await (const items of new TableReader<StoredDiscard>(store, DISCARDS).inChunks(rangeOf(projection))) {
+      const deletes = items.flatMap(({ key, value }) => (isDue(value) ? key : []));
+      await store.commit({ writes: [{ table: DISCARDS, deletes }] });
     }
   }
 

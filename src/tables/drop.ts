@@ -1,5 +1,6 @@
 import { setTimeout } from 'node:timers/promises';
 import type { Clock } from '../cluster/clock.js';
+import type { View } from '../cluster/member.js';
 import type { Membership } from '../cluster/membership.js';
 import { checkpointIn, guardOf } from '../consumers/checkpoints.js';
 import { untilNotOvertaken } from '../consumers/failure.js';
@@ -39,7 +40,7 @@ export class Dropper {
     const numbers = await untilNotOvertaken(() => this.retireUnused(name, isRemoved));
     // A process that only reads is in no view. By then it has seen the change, and takes no dropped table for empty.
     if (numbers.length > 0) await setTimeout(TRUST_MS, undefined, { signal }).catch(() => signal.throwIfAborted());
-    if (isRemoved) await Discards.removeAll(this.store, name);
+    if (isRemoved) await Discards.remove(this.store, name);
     await this.catalog.update(name, (entry) => without(entry, ({ number }) => numbers.includes(number)));
     await this.retention.dropOrphans();
     return { generations: numbers };
@@ -57,24 +58,30 @@ export class Dropper {
   private async retireUnused(name: string, isRemoved: boolean): Promise<number[]> {
     const view = await this.membership.refresh();
     const entry = entryIn(view, name);
-    if (!entry) throw unknownName('The store', 'projection', name, namesOf(entriesIn(view)));
     const refuse = (reason: string): IndexTableError =>
       new IndexTableError('invalid-input', `Projection "${name}" is in use: ${reason}`, {
         details: { projection: name },
       });
+    const configured = 'the config has it. Take it out of the config first';
+    if (!entry)
+      throw isRemoved ? unknownName('The store', 'projection', name, namesOf(entriesIn(view))) : refuse(configured);
     const user = view.alive.find(({ projections }) => namesOf(projections).includes(name));
     if (isRemoved && user) throw refuse(`process ${user.id} runs it. Stop that first`);
     // Those that are retired already may be what is left of a drop that was cut short.
     const retired = entry.generations.filter(({ state }) => state === 'retired');
     const doomed = isRemoved ? entry.generations : [...unusedGenerations(view, entry, this.projections), ...retired];
-    if (!isRemoved && doomed.length === 0) throw refuse('the config has it. Take it out of the config first');
+    if (!isRemoved && doomed.length === 0) throw refuse(configured);
+    await this.retire(view, { ...entry, ...(isRemoved && FORGOTTEN) }, doomed);
+    return doomed.map(({ number }) => number);
+  }
 
+  /** They then take no more writes. Throws `Overtaken` if the view is stale. */
+  async retire(view: View, entry: CatalogEntry, doomed: readonly Generation[]): Promise<void> {
     const retire = (generation: Generation): Generation =>
       doomed.includes(generation) ? { ...generation, state: 'retired', since: this.clock.now() } : generation;
-    const changed = { ...entry, generations: entry.generations.map(retire), ...(isRemoved && FORGOTTEN) };
+    const changed = { ...entry, generations: entry.generations.map(retire) };
     const checkpoints = doomed.flatMap(partitionsOf).flatMap((partition) => checkpointIn(view, partition) ?? []);
     const guards = checkpoints.map((checkpoint) => guardOf(checkpoint, { retired: true }));
     await this.catalog.replace(entry, changed, guards);
-    return doomed.map(({ number }) => number);
   }
 }

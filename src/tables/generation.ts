@@ -39,6 +39,8 @@ export type Generation = (Contents | FixedContents) & {
   readonly since: number;
   readonly usedAt: number;
   readonly checkedAt: number;
+  /** Its tables have nothing that the log's erasures and redactions up to this revision took away. */
+  readonly amended?: number;
   /** The types in the log that it handles. */
   readonly types?: readonly string[];
   /** The last comparison of its rows with a replay, and the `codeSince` of each checkpoint at the time. */
@@ -91,6 +93,15 @@ export function derivedOf(generation: Generation): readonly DerivedRecord[] {
   return records;
 }
 
+export function lacksAmendment({ amended = -1 }: Generation, revision = -1): boolean {
+  return amended < revision;
+}
+
+export function withAmendment(entry: CatalogEntry, { number }: Generation, revision?: number): CatalogEntry {
+  const generation = numbered(entry, number);
+  return generation && lacksAmendment(generation, revision) ? withChanged(entry, number, { amended: revision }) : entry;
+}
+
 export function hasTable(generation: Generation, digest: string): boolean {
   return derivedOf(generation).some((record) => record.digest === digest);
 }
@@ -98,6 +109,11 @@ export function hasTable(generation: Generation, digest: string): boolean {
 /** The annexes that are being filled from a generation's rows, and so must hear of each change to one. */
 export function openAnnexesOf({ generations }: CatalogEntry, { number }: Generation): Generation[] {
   return generations.filter(({ base, state }) => base === number && state !== 'retired');
+}
+
+/** For a change to rows that is in no journal, or that a journal must not keep. Their fills then start again. */
+export function withoutOpenAnnexes(entry: CatalogEntry, generation: Generation): CatalogEntry {
+  return without(entry, (each) => openAnnexesOf(entry, generation).includes(each));
 }
 
 export function failureOf(

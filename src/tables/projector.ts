@@ -8,7 +8,14 @@ import type { Store, Table } from '../store/store.js';
 import type { FoldedRows } from './folded-rows.js';
 import type { Folds } from './generation-fold.js';
 import { JoinFollower } from './join-follower.js';
-import { isEmpty, sideWrites } from './row-batch.js';
+import { isEmpty, sideWrites, type SideChanges } from './row-batch.js';
+
+/** A row that was folded anew, with the events that this has parked. */
+export interface Refolded {
+  readonly id: string;
+  state: RowState;
+  readonly parked: SideChanges;
+}
 
 /** A projection as a consumer. It folds one partition's rows, and those of each projection that it joins. */
 export class Projector implements Consumer {
@@ -63,7 +70,7 @@ export class Projector implements Consumer {
     const [batch, sources] = [this.rows.stage(), this.sources.map((source) => source.stage())];
     const isUnfinished = (await this.follower?.follow(batch, sources, !!unfinishedAfter, room)) ?? false;
     if (projection.computed.length > 0)
-      for (const { after } of batch.rows.values()) sampler.sampleComputed(after, batch.side);
+      for (const [id, { after }] of batch.rows) sampler.sampleComputed({ ...after, id }, batch.side);
     const batches = [...sources, batch];
     const writes = [
       ...this.all.flatMap(({ cache }, at) => batches[at]?.rowWrites(cache.table, cache.keyStart) ?? []),
@@ -100,6 +107,18 @@ export class Projector implements Consumer {
     }
     open.change(id, before, { ...state, parked: state.parked || hasMore });
     return !state.parked;
+  }
+
+  /** Puts other states in the place of some rows: its own or, by the join's number, those that it joins. */
+  async replace(join: number | undefined, rows: readonly Refolded[]): Promise<void> {
+    const { fetch, open } = (join === undefined ? this.rows : this.sources[join]) as FoldedRows;
+    const states = await fetch(rows.map(({ id }) => id));
+    for (const { id, state, parked } of rows) {
+      const before = states.get(id) ?? ABSENT;
+      for (const key of before.parked ? await this.folds.tables.parking.keysOf(id) : []) open.side.set(key, null);
+      for (const [key, value] of parked) open.side.set(key, value);
+      if (before !== state) open.change(id, before, state);
+    }
   }
 
   /** Of some rows and an event for each, those in this partition whose event would now fold. It changes nothing. */

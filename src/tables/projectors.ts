@@ -1,6 +1,7 @@
 import type { Checkpoint } from '../consumers/checkpoints.js';
 import { Progress } from '../consumers/progress.js';
 import { bucketOf } from '../keys/bucket.js';
+import type { EventLog } from '../log/event-log.js';
 import type { Projection } from '../projections/define-projection.js';
 import type { StoredRow } from '../projections/row-state.js';
 import type { Store, Table } from '../store/store.js';
@@ -29,6 +30,7 @@ export interface Tuning {
 export class Projectors {
   constructor(
     private readonly store: Store,
+    private readonly log: EventLog,
     private readonly catalog: Catalog,
     private readonly projections: readonly Projection[],
     private readonly tuning: Tuning,
@@ -61,6 +63,7 @@ export class Projectors {
     const entry = await catalog.read(projection.name);
     const generation = numbered(entry, seen.number) ?? seen;
     checkCanKeep(projection, generation);
+    await this.log.amendments.reach(generation.amended);
     const folds = await this.foldsOf(projection, generation, partition);
 
     const caches = this.projections.reduce((sum, { partitions, joins }) => sum + partitions * (1 + joins.length), 0);

@@ -17,7 +17,12 @@ export type HandlerSample = Readonly<
 >;
 
 /** What a computed field once made of a row. */
-export type ComputedSample = { readonly label: string; readonly row: Fields; readonly value: Data };
+export type ComputedSample = {
+  readonly label: string;
+  readonly id: string;
+  readonly row: Fields;
+  readonly value: Data;
+};
 
 /** Of a row that is too large to keep, only the types of what a computed field made of it. */
 type TypesSample = { readonly label: string; readonly types: readonly KeyType[] };
@@ -28,6 +33,20 @@ export type Sample = HandlerSample | ComputedSample | TypesSample;
 /** The samples of one partition, or of all. */
 export async function samplesIn({ side }: GenerationTables, ...partition: [number] | []): Promise<Sample[]> {
   return (await side.all(under('witness', ...partition))).map(({ value }) => value as Sample);
+}
+
+/** The changes that take some samples out. Of a computed field's, the types stay, as text is read by them. */
+export async function withoutSamples(
+  { side }: GenerationTables,
+  isDue: (sample: HandlerSample | ComputedSample) => boolean,
+): Promise<SideChanges> {
+  const changes: SideChanges = new Map();
+  for (const { key, value } of await side.all(under('witness'))) {
+    const sample = value as Sample;
+    if ('types' in sample || !isDue(sample)) continue;
+    changes.set(key, isOfHandler(sample) ? null : { label: labelOfTypes(sample.label), types: typesIn(sample.value) });
+  }
+  return changes;
 }
 
 export function isOfHandler(sample: Sample): sample is HandlerSample {
@@ -82,14 +101,17 @@ export class Sampler {
   }
 
   /** Takes a joined row. Without `bytes`, it measures those that it needs to. */
-  sampleComputed({ row, bytes }: Pick<RowState, 'row'> & { readonly bytes?: number }, side: SideChanges): void {
+  sampleComputed(
+    { id, row, bytes }: Pick<RowState, 'row'> & { readonly id: string; readonly bytes?: number },
+    side: SideChanges,
+  ): void {
     for (const [label, field] of this.fields) {
       if (!row || !(this.wants(label, bytes ?? 0) || this.wantsTypes(label, bytes ?? 0))) continue;
       const value = field.valueIn(row);
       const types = typesIn(value);
       if (types.length === 0) continue;
       bytes ??= bytesOf(row);
-      if (this.wants(label, bytes)) this.take({ label, row, value }, side);
+      if (this.wants(label, bytes)) this.take({ label, id, row, value }, side);
       else if (this.wantsTypes(label, bytes)) this.take({ label: labelOfTypes(label), types }, side);
     }
   }

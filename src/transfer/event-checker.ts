@@ -20,6 +20,8 @@ export interface CheckedEvent extends Pick<PortableEvent, 'stream' | 'keys' | 'd
   readonly event: NewEvent;
   readonly bytes: number;
   readonly hasOwnId: boolean;
+  /** Its stream is erased, so only what it carries for other streams is imported. */
+  readonly isErased?: boolean;
 }
 
 const UUID = /^(?!0{8}(-0{4}){3}-0{12})[\da-f]{8}(-[\da-f]{4}){3}-[\da-f]{12}$/i;

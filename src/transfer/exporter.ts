@@ -1,3 +1,4 @@
+import { allAmendments } from '../erasure/amended-streams.js';
 import { withExactNumbers } from '../events/exact-numbers.js';
 import { isInternal } from '../events/names.js';
 import { declarationsOf, readersOf, type Readers } from '../events/readers-of.js';
@@ -11,7 +12,7 @@ import { Discards } from '../tables/discards.js';
 import { thaw } from '../values/freeze.js';
 import { toUuid } from './event-checker.js';
 import { IdSet } from './id-set.js';
-import type { PortableEvent } from './portable-event.js';
+import { ERASURE, type PortableEvent } from './portable-event.js';
 import { KeyFinder, type PortableKey } from './portable-keys.js';
 import type { ReactionExport } from './reaction-export.js';
 
@@ -48,6 +49,7 @@ export class Exporter {
   }
 
   private async *events(leftOut: LeftOut): AsyncGenerator<PortableEvent> {
+    await this.log.amendments.catchUp();
     const unfinished = await this.reactions.begin();
     const { position: head } = await this.log.head();
     await unfinished.findTimers(head);
@@ -82,6 +84,10 @@ export class Exporter {
     if (last) yield last;
     // An import skips the repeats of an event, but takes what they carry.
     while (previous && unfinished.hasMore) yield unfinished.withShare(previous);
+    // Read last, as an erasure that has run meanwhile has left only part of a stream in the export.
+    for await (const { kind, streams } of allAmendments(this.log)) {
+      if (kind === 'erase') for (const stream of streams) yield { stream, type: ERASURE, data: {} };
+    }
   }
 
   private toPortable(event: LogEvent, id: string, key: PortableKey | undefined, all: Discards): PortableEvent {

@@ -15,6 +15,9 @@ import type { PortableKey } from './portable-keys.js';
 /** With why it failed, if it is parked. */
 export type PortableTimer = Timer & { readonly parked?: string };
 
+/** The type of the line that stands for an erased stream in an export. An import erases that stream. */
+export const ERASURE = '$erased';
+
 /** An event outside any log: what `import` takes and `export` gives. */
 export interface PortableEvent {
   readonly stream: string;
@@ -65,10 +68,12 @@ const aRevision = aWholeNumber(NO_STREAM).optional();
 const aRefusal = optionsOf({ code: z.enum(ERROR_CODES), message: z.string(), details: anObject });
 const expectedOfKey = optionsOf({
   ...{ hash: aDigest, request: aDigest, stream: aText.optional(), revision: aRevision, cause: aText.optional() },
+  source: aText.optional(),
   refusal: aRefusal.optional().describe('an object with code, message and details'),
 });
 const expectedOfTimer = optionsOf({
   ...{ reaction: aName, hash: aDigest, command: aName, metadata: anObject, cause: aText, parked: aFailure.optional() },
+  ...{ source: aText.optional(), target: aText.optional() },
   at: z.int().describe('milliseconds since 1970'),
   input: z.string().refine(isPacked).describe('text, as an export wrote it'),
 });

@@ -1,6 +1,8 @@
-import { eventIdOf, KEY_USES, type Eventless, type KeyUse, type Refusal } from '../commands/idempotency.js';
+import { eventIdOf, type Eventless, type KeyUse, type Refusal } from '../commands/idempotency.js';
 import { internalAppend } from '../commands/internal-event.js';
 import { isInternal } from '../events/names.js';
+import { BLANK, expecting } from '../log/amendments/amendment.js';
+import { KEY_USES } from '../log/amendments/mentions.js';
 import { NO_STREAM, type EventLog, type LogEvent } from '../log/event-log.js';
 import type { Position } from '../log/position.js';
 
@@ -14,6 +16,7 @@ export interface PortableKey {
   readonly revision?: number;
   /** Only for a reaction's command: the id of the event that it was sent for, and why it was refused. */
   readonly cause?: string;
+  readonly source?: string;
   readonly refusal?: Refusal;
 }
 
@@ -28,10 +31,16 @@ export class KeyFinder {
 
   /** The key whose outcome this event is or records, if any. */
   take(event: LogEvent): PortableKey | undefined {
+    if (event.type === BLANK) return undefined;
     if (event.stream.startsWith(KEY_USES)) {
       const use = event.data as KeyUse;
-      const { request, cause } = use;
-      const key = { hash: event.stream.slice(KEY_USES.length), request, ...(cause && { cause }) };
+      const { request, cause, source } = use;
+      const key = {
+        hash: event.stream.slice(KEY_USES.length),
+        request,
+        ...(cause && { cause }),
+        ...(use.refusal && source && { source }),
+      };
       if (use.result || use.refusal) return withOutcome(key, use.stream, use);
       this.awaiting.set(eventIdOf(key.hash, 0), key);
       return undefined;
@@ -49,14 +58,15 @@ function withOutcome(key: PortableKey, stream: string, { result, refusal }: Even
 
 /** Records a key that came with an event of `stream`. A key that this log has already keeps its own use. */
 export async function importKey(log: EventLog, key: PortableKey, stream: string, position?: Position): Promise<void> {
-  const { hash, request, revision = NO_STREAM, cause, refusal } = key;
+  const { hash, request, revision = NO_STREAM, cause, source, refusal } = key;
   const result = key.stream !== undefined && position ? { position, stream: key.stream, revision } : undefined;
   const use: KeyUse = {
     request,
     stream: key.stream ?? stream,
     revision: 0,
     cause,
+    source,
     ...(refusal ? { refusal } : { result }),
   };
-  await log.append([internalAppend(KEY_USES + hash, undefined, 'KeyUsed', use)]);
+  await log.append([...expecting(log, use.stream, 'any'), internalAppend(KEY_USES + hash, undefined, 'KeyUsed', use)]);
 }

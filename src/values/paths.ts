@@ -19,6 +19,17 @@ export function valueAt(value: unknown, path: Path): unknown {
   return path.reduce(step, value);
 }
 
+/** The places that a dotted path names in a value. Through an array it leads to each element, unless a number picks one. */
+export function pathsMatching(value: unknown, text: string): Path[] {
+  const follow = (part: unknown, steps: readonly string[], path: Path): Path[] => {
+    const [step, ...rest] = steps;
+    if (part === undefined || step === undefined) return part === undefined ? [] : [path];
+    if (!isList(part) || /^\d+$/.test(step)) return follow(valueAt(part, [step]), rest, [...path, step]);
+    return part.flatMap((element, at) => follow(element, steps, [...path, at]));
+  };
+  return follow(value, isRecord(value) && Object.hasOwn(value, text) ? [text] : text.split('.'), []);
+}
+
 /** A copy with the edits applied. */
 export function edited(original: unknown, edits: readonly Edit[]): unknown {
   const root = { value: thaw(original) };

@@ -2,6 +2,7 @@ import { earliestOf, type Checkpoint, type Checkpoints } from '../consumers/chec
 import { logMismatch } from '../consumers/failure.js';
 import { replacedMeanwhile, type Leases } from '../consumers/leases.js';
 import { bucketOf } from '../keys/bucket.js';
+import { amendedMeanwhile } from '../log/amendments/amendment.js';
 import type { EventLog } from '../log/event-log.js';
 import { START } from '../log/position.js';
 import type { Projection } from '../projections/define-projection.js';
@@ -11,7 +12,7 @@ import { cancelled, type Build, type Builds } from '../rebuild/builds.js';
 import type { BulkLoader } from '../rebuild/bulk-loader.js';
 import type { TableReader } from '../store/table-reader.js';
 import type { Catalog } from '../tables/catalog.js';
-import { openAnnexesOf, partitionsOf, without, type Generation } from '../tables/generation.js';
+import { lacksAmendment, numbered, partitionsOf, withoutOpenAnnexes, type Generation } from '../tables/generation.js';
 import type { ProjectionWorkers } from '../tables/projection-workers.js';
 import { isSameData } from '../values/plain-data.js';
 import { compareWithCopy, lookForDifferences, type Copied } from './copy-check.js';
@@ -72,10 +73,12 @@ export class RowCheck {
         },
         compare: async (places) => {
           const compared = await compareWithCopy(copied, places);
+          if (compared.faults.length > 0) await this.refuseDuringAmendment(generation, scratch);
           // A dropped table reads as empty, and a repair would then delete every row.
           if (!(await catalog.stillHas(scratch))) throw cancelled(projection.name);
-          // A repair is in no journal, so what is being filled from the rows must start again.
-          if (findings.repair && compared.faults.length > 0) await this.endAnnexesOf(generation);
+          if (findings.repair && compared.faults.length > 0) {
+            await catalog.update(projection.name, (entry) => withoutOpenAnnexes(entry, generation));
+          }
           return compared;
         },
       });
@@ -83,9 +86,12 @@ export class RowCheck {
     }
   }
 
-  private async endAnnexesOf(generation: Generation): Promise<void> {
-    await this.catalog.update(generation.projection, (entry) =>
-      without(entry, (each) => openAnnexesOf(entry, generation).includes(each)),
-    );
+  /** The replay may lack events that the stored rows still have, or the other way round. */
+  private async refuseDuringAmendment({ projection, number }: Generation, scratch: Generation): Promise<void> {
+    const { amendments } = this.log;
+    await amendments.catchUp();
+    const entry = await this.catalog.read(projection);
+    const both = [number, scratch.number].flatMap((each) => numbered(entry, each) ?? []);
+    if (both.some((each) => lacksAmendment(each, amendments.unfinished.at(-1)?.revision))) throw amendedMeanwhile();
   }
 }

@@ -127,7 +127,7 @@ test('the definitions that those mistakes were made in are sound', () => {
     aggregates: [aggregate().command('Go', aCommand)],
     projections: [index({ copy: ['lines'] }), loose, lenient],
   };
-  expect(defineApp(parts)).toEqual(parts);
+  expect(defineApp(parts)).toEqual({ ...parts, reactions: [] });
 });
 
 test.for([

@@ -2,9 +2,11 @@ import { setImmediate } from 'node:timers/promises';
 import pTimeout from 'p-timeout';
 import { filter, interval, merge, tap } from 'rxjs';
 import { Alarm } from '../../async/alarm.js';
-import { IndexTableError, messageOf } from '../../errors.js';
-import type { Store } from '../../store/store.js';
+import { IndexTableError, messageOf, streamDeleted } from '../../errors.js';
+import type { Guard, Store } from '../../store/store.js';
 import { TableReader } from '../../store/table-reader.js';
+import { amendedMeanwhile, BLANK } from '../amendments/amendment.js';
+import { Amendments } from '../amendments/amendments.js';
 import type {
   Appended,
   Bookmark,
@@ -16,10 +18,23 @@ import type {
   StreamRead,
 } from '../event-log.js';
 import { START, toPosition, type Position } from '../position.js';
+import { BuiltInPurger } from './built-in-purger.js';
 import { GroupCommit } from './group-commit.js';
+import { streamsOf } from './lay-out-page.js';
 import { LogCheck } from './log-check.js';
+import { PageRewriter } from './page-rewriter.js';
 import { PageWriter } from './page-writer.js';
-import { missingEvent, numberOf, PAGES, pagesStarting, parseEvents, readPages, type StoredPage } from './pages.js';
+import {
+  missingEvent,
+  numberOf,
+  PAGES,
+  pagesStarting,
+  parseEvents,
+  readPages,
+  SEALED,
+  type StoredPage,
+} from './pages.js';
+import { StaleChunks } from './stale-chunks.js';
 import { STREAMS, type Chunk } from './stream-chunks.js';
 import { StreamCopier } from './stream-copier.js';
 import { StreamTable } from './stream-table.js';
@@ -37,12 +52,15 @@ export class BuiltInLog implements EventLog {
   readonly appendOnly = true;
   readonly appendsAtomically = true;
   readonly isFair = true;
+  readonly amendments = new Amendments(() => this.tail.sync().then(this.streams.readAmendments));
+  readonly purger: BuiltInPurger;
   private readonly pages: TableReader<StoredPage>;
   private readonly chunks: TableReader<Chunk>;
   private readonly tail: Tail;
   private readonly streams: StreamTable;
   private readonly copier: StreamCopier;
   private readonly writer: PageWriter;
+  private readonly rewriter: PageRewriter;
   private readonly commits: GroupCommit;
 
   private constructor(private readonly store: Store) {
@@ -50,7 +68,10 @@ export class BuiltInLog implements EventLog {
     this.pages = new TableReader(store, PAGES);
     this.tail = new Tail(this.pages);
     this.copier = new StreamCopier(store, this.pages, this.chunks, this.tail);
-    this.streams = new StreamTable(this.chunks, this.copier, this.tail);
+    const stale = new StaleChunks(this.pages, this.chunks, this.copier, this.amendments);
+    this.streams = new StreamTable(this.chunks, this.copier, this.tail, this.amendments, stale);
+    this.rewriter = new PageRewriter(store, this.pages, this.chunks);
+    this.purger = new BuiltInPurger(store, this, this.streams, this.copier, stale, this.rewriter);
     this.writer = new PageWriter(store, this.pages, this.tail);
     this.commits = new GroupCommit(store, this.tail, this.streams, this.copier, this.writer);
   }
@@ -59,7 +80,7 @@ export class BuiltInLog implements EventLog {
     await store.createTables([PAGES, STREAMS]);
     const log = new BuiltInLog(store);
     await log.tail.sync();
-    await log.problem();
+    if (!(await log.problem())) await log.streams.readUnfinishedAmendments();
     return log;
   }
 
@@ -73,10 +94,18 @@ export class BuiltInLog implements EventLog {
   }
 
   async inspect(inspection: LogInspection): Promise<number> {
+    const { amendments } = this;
     await this.tail.sync();
     await this.copier.inspect();
-    const { end } = this.tail;
-    await new LogCheck(this.store, this.pages, this.chunks, this.tail, inspection).run();
+    await this.streams.readAmendments();
+    const [{ end }, { revision }] = [this.tail, amendments];
+    const guard = async (): Promise<Guard> => {
+      const taken = await this.rewriter.guard();
+      await amendments.catchUp();
+      if (amendments.revision > revision || amendments.unfinished.length > 0) throw amendedMeanwhile();
+      return taken;
+    };
+    await new LogCheck(this.store, this.pages, this.chunks, this.tail, inspection, guard).run();
     return end;
   }
 
@@ -85,17 +114,22 @@ export class BuiltInLog implements EventLog {
   }
 
   append(appends: readonly StreamAppend[]): Promise<Appended | 'conflict'> {
-    return this.commits.append(appends);
+    return this.commits
+      .append(appends)
+      .then<Appended | 'conflict'>((outcome) => (outcome === 'conflict' ? this.unlessErased(appends) : outcome));
   }
 
   async *readStream(stream: string, { from = 0, allowStale }: StreamRead = {}): AsyncGenerator<readonly LogEvent[]> {
     if (!allowStale) await this.tail.sync();
-    yield* this.streams.read(stream, from);
+    if (!this.streams.knowsAmendments) await this.streams.readAmendments();
+    for await (const events of this.streams.read(stream, from)) yield this.amendments.apply(events);
   }
 
   async lastEvent(stream: string, { allowStale }: StreamRead = {}): Promise<LogEvent | undefined> {
     if (!allowStale) await this.tail.sync();
-    return this.streams.last(stream);
+    const last = await this.streams.last(stream);
+    if (last && !this.streams.knowsAmendments) await this.streams.readAmendments();
+    return last && this.amendments.apply([last])[0];
   }
 
   async head(): Promise<Bookmark> {
@@ -107,7 +141,9 @@ export class BuiltInLog implements EventLog {
     if (position === START || (position === this.tail.head.position && id === this.tail.head.id)) return true;
     if (!Number.isSafeInteger(numberOf(position))) return false;
     const page = await this.pages.last(pagesStarting(1, numberOf(position)));
-    return parseEvents(page?.value.events ?? '[]').some((event) => event.position === position && event.id === id);
+    return parseEvents(page?.value.events ?? '[]').some(
+      (event) => event.position === position && (event.id === id || event.type === BLANK),
+    );
   }
 
   async *read(after: Position, through: Position): AsyncGenerator<readonly LogEvent[]> {
@@ -124,7 +160,7 @@ export class BuiltInLog implements EventLog {
         next++;
       }
       if (batch.length === 0 || (batch.length < BATCH.events && bytes < BATCH.bytes && next <= last)) continue;
-      yield batch;
+      yield this.amendments.apply(batch);
       if (next > last) return;
       [batch, bytes] = [[], 0];
       await setImmediate(); // A long replay must not starve queries and heartbeats.
@@ -166,6 +202,13 @@ export class BuiltInLog implements EventLog {
 
   async close(): Promise<void> {
     await Promise.all([this.commits.close(), this.copier.close()]);
+  }
+
+  private async unlessErased(parts: readonly StreamAppend[]): Promise<'conflict'> {
+    if (!this.streams.knowsAmendments) await this.streams.readAmendments();
+    const revisions = this.amendments.revision < 0 ? [] : await this.streams.revisionsOf(streamsOf([{ parts }]));
+    for (const [stream, revision] of revisions) if (revision === SEALED) throw streamDeleted(stream);
+    return 'conflict';
   }
 
   private async *pagesHolding(first: number, last: number): AsyncGenerator<readonly LogEvent[]> {

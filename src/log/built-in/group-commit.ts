@@ -176,7 +176,7 @@ export class GroupCommit {
     const taken = new Set<string>();
     for (const each of pending.group) {
       const isFree = !each.parts.some(({ stream }) => taken.has(stream));
-      for (const { stream } of each.parts) taken.add(stream);
+      for (const { stream, events } of each.parts) if (events.length > 0) taken.add(stream);
       if (each.offered || isTooLarge || !isFree || !isAsExpected(each.parts, at.revisions)) continue;
       each.offered = offerer.prepare(each.parts, at.revisions);
       this.hasPosted = false;

@@ -1,6 +1,7 @@
 import { randomUUID } from 'node:crypto';
+import { AMENDMENTS } from '../amendments/amendment.js';
 import { NO_STREAM, type StreamAppend } from '../event-log.js';
-import { formatEvent, type StoredPage } from './pages.js';
+import { formatEvent, SEALED, type StoredPage } from './pages.js';
 import type { Tail } from './tail.js';
 
 /** One call of `append`, by this process or another. A part without events only expects a revision. */
@@ -34,6 +35,8 @@ export function layOutPage<Each extends Append>(appends: readonly Each[], log: L
     }
     accepted.set(append, log.end + texts.length);
     if (append.id) carried.push([append.id, log.end + texts.length]);
+    // An amendment's record ends its page, as it may change the revisions that the other appends were checked against.
+    if (append.parts.at(-1)?.stream === AMENDMENTS) break;
   }
   const page: StoredPage = {
     ...{ first: log.end + 1, last: log.end + texts.length, token: randomUUID() },
@@ -46,12 +49,16 @@ export function layOutPage<Each extends Append>(appends: readonly Each[], log: L
 
 export function isAsExpected(parts: readonly StreamAppend[], revisions: ReadonlyMap<string, number>): boolean {
   const found = withRevisions(parts, revisions);
-  return parts.every(({ expected }, at) => expected === 'any' || expected === found[at]?.expected);
+  return parts.every(({ expected }, at) =>
+    expected === 'any' ? found[at]?.expected !== SEALED : expected === found[at]?.expected,
+  );
 }
 
 /** Whether a stream is already beyond the revision that a part expects, so that it can never land. */
 export function isPassed(parts: readonly StreamAppend[], revisions: ReadonlyMap<string, number>): boolean {
-  return parts.some(({ stream, expected }) => expected !== 'any' && expected < (revisions.get(stream) ?? NO_STREAM));
+  return parts.some(
+    ({ stream, expected }) => (expected === 'any' ? Number.MAX_VALUE : expected) < (revisions.get(stream) ?? NO_STREAM),
+  );
 }
 
 /** The same parts, each expecting the revision that it would find. */

@@ -1,13 +1,14 @@
 import { LRUCache } from 'lru-cache';
 import { digest } from '../../keys/key-codec.js';
 import { EVERY_KEY } from '../../keys/key-range.js';
-import type { Item, Store, Writes } from '../../store/store.js';
+import type { Guard, Item, Store, Writes } from '../../store/store.js';
 import { keysOf, type TableReader } from '../../store/table-reader.js';
+import { amendedMeanwhile } from '../amendments/amendment.js';
 import type { LogEvent, LogInspection } from '../event-log.js';
 import { toPosition } from '../position.js';
 import { numberOf, pageKey, pagesStarting, parseEvents, readPages, type StoredPage } from './pages.js';
 import { RevisionCheck } from './revision-check.js';
-import { CHUNK_KEYS, chunksOf, firstNumberOf, STREAMS, type Chunk } from './stream-chunks.js';
+import { CHUNK_KEYS, chunksOf, firstNumberOf, pointersOf, STREAMS, type Chunk } from './stream-chunks.js';
 import type { Tail } from './tail.js';
 
 /** Chunks are counted by the block of this many events that they start in, to find extra ones in little memory. */
@@ -25,6 +26,7 @@ export class LogCheck {
     max: BLOCKS_KEPT,
     fetchMethod: (block) => this.readDigests(block),
   });
+  private readonly unmended: string[] = [];
   private isTableWrong = false;
 
   constructor(
@@ -33,6 +35,8 @@ export class LogCheck {
     private readonly chunks: TableReader<Chunk>,
     private readonly tail: Tail,
     private readonly inspection: LogInspection,
+    /** Throws if pages may have been rewritten since the check began, and otherwise gives a guard against that. */
+    private readonly guard: () => Promise<Guard>,
   ) {
     const { end, copiedThrough } = tail;
     this.start = { end, copiedThrough, uncopied: tail.pages.flatMap(({ events }) => events) };
@@ -44,6 +48,7 @@ export class LogCheck {
     if ([...this.unmatched.values()].some((count) => count > 0)) await this.findExtraChunks();
     // The revisions in a stream table that differs from the pages say nothing of theirs.
     if (this.isTableWrong) faults = this.inspection.repair ? await this.checkRevisions() : [];
+    if (faults.length > 0) await this.guard();
     for (const fault of faults) this.inspection.found(fault);
   }
 
@@ -70,6 +75,7 @@ export class LogCheck {
         previous = page;
       }
       await this.compare([...chunksOf(copied)]);
+      await this.findMissing([...pointersOf(copied)]);
       await inspection.pace();
     }
     if (previous.last < start.end) inspection.found(gap(previous.last, start.end + 1));
@@ -92,6 +98,13 @@ export class LogCheck {
       updates.set(chunk.key, chunk);
     }
     await this.mend({ updates: [...updates.values()] });
+  }
+
+  private async findMissing(pointers: readonly Item[]): Promise<void> {
+    const areStored = await this.chunks.mapEach(keysOf(pointers), Boolean);
+    const updates = pointers.filter((_, at) => !areStored[at]);
+    for (const { value } of updates) this.foundInTable(`lacks a pointer to ${toPosition(Number(value.last))}`);
+    await this.mend({ updates });
   }
 
   private async findExtraChunks(): Promise<void> {
@@ -131,12 +144,16 @@ export class LogCheck {
   }
 
   private foundInTable(fault: string): void {
-    this.inspection.found(`The stream table ${fault}`, this.inspection.repair);
+    this.unmended.push(`The stream table ${fault}`);
     this.isTableWrong = true;
   }
 
   private async mend(writes: Omit<Writes, 'table'>): Promise<void> {
-    if (this.inspection.repair) await this.store.commit({ writes: [{ table: STREAMS, ...writes }] });
+    if (this.unmended.length === 0) return;
+    const [{ repair, found }, guards] = [this.inspection, [await this.guard()]];
+    const outcome = repair && (await this.store.commit({ guards, writes: [{ table: STREAMS, ...writes }] }));
+    if (outcome === 'conflict') throw amendedMeanwhile();
+    for (const fault of this.unmended.splice(0)) found(fault, repair);
   }
 
   private count(chunk: Chunk, change: 1 | -1): void {

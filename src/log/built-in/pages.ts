@@ -3,6 +3,7 @@ import { AFTER_ALL } from '../../keys/key-codec.js';
 import { TABLE_PREFIX, type Item, type KeyRange, type Table } from '../../store/store.js';
 import type { TableReader } from '../../store/table-reader.js';
 import { freezeJson } from '../../values/freeze.js';
+import { BLANK, ERASED } from '../amendments/amendment.js';
 import type { LogEvent, Metadata, NewEvent, Origin } from '../event-log.js';
 import { toPosition, type Position } from '../position.js';
 
@@ -53,6 +54,13 @@ const NO_METADATA: Metadata = Object.freeze({});
 
 export function numberOf(position: Position): number {
   return Number(position.slice(1));
+}
+
+/** The revision that an erased stream is taken to have, which no append can expect. */
+export const SEALED = Infinity;
+
+export function revisionAfter({ type, revision }: LogEvent): number {
+  return type === ERASED ? SEALED : revision;
 }
 
 export function pageKey(first: number): string {
@@ -138,12 +146,23 @@ export function formatEvent(event: NewEvent, number: number, stream: string, rev
   return `[${number},"${id}",${JSON.stringify(stream)},${revision},${JSON.stringify(type)},${recordedAt},${data}${rest}]`;
 }
 
-export function formatEvents(events: readonly LogEvent[]): string {
+/** A chunk of the stream table has no use for `claimedBy`. */
+export function formatEvents(events: readonly LogEvent[], isPage = false): string {
   const texts = events.map((event) => {
-    const metadata = event.metadata === NO_METADATA ? undefined : JSON.stringify(event.metadata);
+    const metadata =
+      event.metadata === NO_METADATA || event.type === BLANK ? undefined : JSON.stringify(event.metadata);
     const { id, type, version, position, stream, revision, recordedAt, imported, depth } = event;
     const data = JSON.stringify(event.data);
-    const copy = { id, type, version, data, metadata, imported, depth };
+    const copy = {
+      id,
+      type,
+      version,
+      data,
+      metadata,
+      imported,
+      depth,
+      claimedBy: isPage ? event.claimedBy : undefined,
+    };
     return formatEvent(copy, numberOf(position), stream, revision, recordedAt);
   });
   return `[${texts.join()}]`;

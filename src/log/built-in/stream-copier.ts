@@ -2,7 +2,7 @@ import { randomInt } from 'node:crypto';
 import { setTimeout } from 'node:timers/promises';
 import { hasCode } from '../../errors.js';
 import { beyond, startingWith, under } from '../../keys/key-range.js';
-import type { Guard, Item, Store } from '../../store/store.js';
+import type { Guard, Item, Store, Writes } from '../../store/store.js';
 import { storeClosed } from '../../store/store-closed.js';
 import { keysOf, type TableReader } from '../../store/table-reader.js';
 import { formatCount } from '../../text/wording.js';
@@ -18,7 +18,7 @@ import {
   type PageLink,
   type StoredPage,
 } from './pages.js';
-import { CHUNK_KEYS, chunksOf, firstNumberOf, STREAMS, type Chunk } from './stream-chunks.js';
+import { CHUNK_KEYS, firstNumberOf, itemsOf, STREAMS, type Chunk } from './stream-chunks.js';
 import type { Tail } from './tail.js';
 
 // The stream table may come back from a backup of another moment than the pages, or not at all. Two records in it
@@ -95,6 +95,26 @@ export class StreamCopier {
     this.run(!this.isSound, page.last).catch(() => undefined); // It is due again at twice the length.
   }
 
+  /** Copies the whole tail, and gives the number up to which the table then holds every event. */
+  async copyAll(): Promise<number> {
+    const { end } = this.tail;
+    while (!this.isSound || this.tail.copiedThrough < end) await this.run(!this.isSound, end);
+    return end;
+  }
+
+  /** Commits changes that depend on how far the table is filled. A copy that is under way then starts over. */
+  async change(plan: (through: number) => Promise<Omit<Writes, 'table'> | undefined>): Promise<void> {
+    for (;;) {
+      const mark = await this.readMark();
+      const writes = await plan(mark?.through ?? 0);
+      try {
+        return void (writes && (await this.moveMark(mark, mark ?? { through: 0 }, writes)));
+      } catch (error) {
+        if (!(error instanceof MarkMoved)) throw error;
+      }
+    }
+  }
+
   async close(): Promise<void> {
     this.closing.abort(storeClosed());
     await this.running?.catch(() => undefined);
@@ -123,7 +143,7 @@ export class StreamCopier {
     [this.isSound, this.problem] = [true, undefined];
     const copied = mark?.through ?? 0;
     const uncopied = pages.filter(({ last }) => last > copied && last <= through);
-    if (uncopied.length > 0) await this.copy(mark, uncopied, chunksOf(uncopied));
+    if (uncopied.length > 0) await this.copy(mark, uncopied, itemsOf(uncopied));
     tail.forgetThrough(Math.min(through, uncopied.at(-1)?.last ?? copied));
   }
 
@@ -133,7 +153,7 @@ export class StreamCopier {
     for await (const stored of readPages(this.pages, range)) {
       const pages = stored.map(openPage);
       if (pages[0]?.first !== (mark?.through ?? 0) + 1) throw missingEvent((mark?.through ?? 0) + 1);
-      const chunks = [...chunksOf(pages)];
+      const chunks = [...itemsOf(pages)];
       // MongoDB takes far longer to refuse a key that it has than to find it.
       const areStored = await this.chunks.mapEach(keysOf(chunks), Boolean);
       mark = await this.copy(
@@ -165,7 +185,7 @@ export class StreamCopier {
       if (!isAhead) await this.tail.sync();
       const limit = isAhead ? vouched : this.tail.end;
       const foreign = items.filter(({ value }) => Number(value.last ?? firstNumberOf(value as Chunk)) > limit);
-      mark = await this.moveMark(mark, { through, isSweeping: true }, keysOf(foreign));
+      mark = await this.moveMark(mark, { through, isSweeping: true }, { deletes: keysOf(foreign) });
     }
     return mark && this.moveMark(mark, { through });
   }
@@ -184,12 +204,16 @@ export class StreamCopier {
     }
   }
 
-  private async moveMark(from: Mark | undefined, to: Omit<Mark, 'version'>, deletes: string[] = []): Promise<Mark> {
+  private async moveMark(
+    from: Mark | undefined,
+    to: Omit<Mark, 'version'>,
+    writes?: Omit<Writes, 'table'>,
+  ): Promise<Mark> {
     // Random, as a counter would repeat its values after a restore.
     const value = { ...to, version: randomInt(2 ** 47) };
     const guard: Guard = { table: STREAMS, key: MARK_KEYS.from, expected: from?.version ?? 'absent', value };
     const outcome = await this.store
-      .commit({ guards: [guard], writes: [{ table: STREAMS, deletes }] })
+      .commit({ guards: [guard], writes: [{ table: STREAMS, ...writes }] })
       .catch((error: unknown) => (hasCode(error, 'outcome-unknown') ? 'conflict' : Promise.reject(error as Error)));
     if (outcome === 'conflict') throw new MarkMoved();
     return value;

@@ -1,10 +1,14 @@
 import { setImmediate } from 'node:timers/promises';
+import { sharedCall } from '../../async/shared-call.js';
 import { encodeKey } from '../../keys/key-codec.js';
 import { beyond, under } from '../../keys/key-range.js';
 import type { Item } from '../../store/store.js';
 import type { TableReader } from '../../store/table-reader.js';
+import { AMENDMENTS, type StoredRecord } from '../amendments/amendment.js';
+import type { Amendments } from '../amendments/amendments.js';
 import { NO_STREAM, type LogEvent } from '../event-log.js';
-import { numberOf, parseEvents } from './pages.js';
+import { numberOf, parseEvents, revisionAfter } from './pages.js';
+import { isResettable, type StaleChunks } from './stale-chunks.js';
 import type { Chunk } from './stream-chunks.js';
 import type { StreamCopier } from './stream-copier.js';
 import type { Tail } from './tail.js';
@@ -25,13 +29,40 @@ export class StreamTable {
     private readonly reader: TableReader<Chunk>,
     private readonly copier: StreamCopier,
     private readonly tail: Tail,
-  ) {}
+    private readonly amendments: Amendments,
+    private readonly stale: StaleChunks,
+  ) {
+    tail.grew.subscribe(({ events }) => {
+      const last = events.at(-1);
+      if (last?.stream === AMENDMENTS && last.revision === amendments.revision + 1) amendments.take([last]);
+    });
+  }
+
+  /** False once the tail has skipped pages, which may have had records. */
+  get knowsAmendments(): boolean {
+    return this.tail.revisionOf(AMENDMENTS) === this.amendments.revision;
+  }
+
+  readonly readAmendments = sharedCall(async (): Promise<void> => {
+    const { amendments } = this;
+    while (((await this.revisionsOf([AMENDMENTS])).get(AMENDMENTS) ?? NO_STREAM) > amendments.revision) {
+      for await (const records of this.read(AMENDMENTS, amendments.revision + 1)) amendments.take(records);
+    }
+  });
+
+  /** For a process that has read no events yet, and so needs none of the amendments that are finished. */
+  async readUnfinishedAmendments(): Promise<void> {
+    const last = await this.last(AMENDMENTS);
+    for await (const records of last ? this.read(AMENDMENTS, (last.data as StoredRecord).base) : []) {
+      this.amendments.take(records);
+    }
+  }
 
   async *read(stream: string, from: number): AsyncGenerator<readonly LogEvent[]> {
     if ((this.tail.revisionOf(stream) ?? Infinity) < from) return;
     const { copiedThrough, end } = this.tail;
     const recent = this.tail.eventsOf(stream);
-    let revision = NO_STREAM;
+    let last: LogEvent | undefined;
     if ((recent[0]?.revision ?? Infinity) > from) {
       const isUnknown = from === 0 && this.tail.revisionOf(stream) === undefined;
       const isNew = isUnknown && this.newInARow >= NEW_IN_A_ROW && !(await this.lookUp(() => this.has(stream), 'get'));
@@ -39,12 +70,12 @@ export class StreamTable {
         // Beyond `copiedThrough` another process may be half-way through copying.
         const events = chunks.flatMap(({ value }) => parseEvents(value.events));
         const copied = events.filter((event) => numberOf(event.position) <= copiedThrough);
-        revision = copied.at(-1)?.revision ?? revision;
+        last = copied.at(-1) ?? last;
         const wanted = copied.filter((event) => event.revision >= from);
         if (wanted.length > 0) yield wanted;
       }
-      if (isUnknown) this.newInARow = revision === NO_STREAM ? this.newInARow + 1 : 0;
-      if (from === 0 || revision >= 0) this.tail.remember(stream, recent.at(-1)?.revision ?? revision, end);
+      if (isUnknown) this.newInARow = last ? 0 : this.newInARow + 1;
+      if (from === 0 || last) this.tail.remember(stream, revisionOf(recent.at(-1) ?? last), end);
     }
     const wanted = recent.filter((event) => event.revision >= from);
     if (wanted.length > 0) yield wanted;
@@ -59,10 +90,11 @@ export class StreamTable {
       const exists = known !== undefined || (await this.has(stream));
       return exists ? this.reader.last(under(stream)) : undefined;
     }, 'get');
+    if (chunk && isResettable(stream) && (await this.removeIfStale([chunk]))) return this.last(stream);
     const event = chunk && parseEvents(chunk.value.events).at(-1);
     // The table is ahead of a stale tail. Taken as it is, an append could seem to have lost to its own events.
     if (event && numberOf(event.position) > this.tail.end) await this.tail.sync();
-    this.tail.remember(stream, event?.revision ?? NO_STREAM, end);
+    this.tail.remember(stream, revisionOf(event), end);
     return event;
   }
 
@@ -72,7 +104,7 @@ export class StreamTable {
     for (const stream of streams) {
       const known = this.tail.revisionOf(stream);
       if (known !== undefined) revisions.set(stream, known);
-      else lookups.push(this.last(stream).then((event) => revisions.set(stream, event?.revision ?? NO_STREAM)));
+      else lookups.push(this.last(stream).then((event) => revisions.set(stream, revisionOf(event))));
     }
     await Promise.all(lookups);
     return revisions;
@@ -83,6 +115,11 @@ export class StreamTable {
     if (!this.latestRead) return;
     await this.latestRead.catch(() => undefined);
     await setImmediate();
+  }
+
+  private async removeIfStale(chunks: readonly Item<Chunk>[]): Promise<boolean> {
+    if (!this.knowsAmendments) await this.readAmendments();
+    return this.stale.removeAmong(chunks);
   }
 
   /** Most unknown streams are new, and a lookup by key costs far less than a range. */
@@ -107,8 +144,13 @@ export class StreamTable {
       range = { ...range, from: holder?.key ?? range.from };
     }
     const { items, more } = await this.lookUp(() => reader.scan(range, CHUNKS_PER_READ), 'scan');
+    if (isResettable(stream) && (await this.removeIfStale(items))) return yield* this.chunksFrom(stream, from);
     const last = items.at(-1);
     if (last) yield items;
     if (last && more) yield* reader.inChunks(beyond(range, last.key), CHUNKS_PER_READ);
   }
+}
+
+function revisionOf(last: LogEvent | undefined): number {
+  return last ? revisionAfter(last) : NO_STREAM;
 }

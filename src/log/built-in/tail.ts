@@ -3,12 +3,14 @@ import { Subject } from 'rxjs';
 import { sharedCall } from '../../async/shared-call.js';
 import type { IndexTableError } from '../../errors.js';
 import type { TableReader } from '../../store/table-reader.js';
+import { AMENDMENTS, type StoredRecord } from '../amendments/amendment.js';
 import { BEGINNING, type Bookmark, type LogEvent } from '../event-log.js';
 import {
   hasPage,
   missingEvent,
   openPage,
   pagesStarting,
+  revisionAfter,
   type LogPage,
   type PageLink,
   type StoredPage,
@@ -43,6 +45,8 @@ export class Tail {
   /** The latest pages' tokens, by their last event. */
   private readonly tokens = new LRUCache<number, string>({ max: TOKENS_KEPT });
   private confirmedAt = 0;
+  /** The last record that has emptied streams. */
+  private resetAt = 0;
   /** Once the log has turned out to be another, nothing that this process has cached can be trusted again. */
   private mismatch: IndexTableError | undefined;
 
@@ -78,14 +82,16 @@ export class Tail {
     if (page.first !== this.end + 1 || (token && page.after && page.after !== token)) this.fail(this.end);
     this.pages.push(page);
     this.group(page);
-    for (const event of page.events) this.revisions.set(event.stream, event.revision);
-    const { position, id } = page.events.at(-1) ?? this.head;
+    for (const event of page.events) this.revisions.set(event.stream, revisionAfter(event));
+    const last = page.events.at(-1);
+    const { position, id } = last ?? this.head;
     this.head = { position, id };
     this.end = page.last;
     this.lastPage = { first: page.first, token: page.token };
     this.tokens.set(page.last, page.token);
     this.confirmedAt = performance.now();
     this.forgetThrough(page.copiedThrough);
+    if (last?.stream === AMENDMENTS) this.forgetAmended(last.data as StoredRecord);
     this.grew.next(page);
   }
 
@@ -107,18 +113,27 @@ export class Tail {
   }
 
   revisionOf(stream: string): number | undefined {
-    return this.byStream.get(stream)?.at(-1)?.revision ?? this.revisions.get(stream);
+    const last = this.byStream.get(stream)?.at(-1);
+    return last ? revisionAfter(last) : this.revisions.get(stream);
   }
 
   /** Caches a revision that was true when the log ended at `asOf`, unless later pages have come and gone unchecked. */
   remember(stream: string, revision: number, asOf: number): void {
-    if (this.copiedThrough <= asOf) this.revisions.set(stream, this.revisionOf(stream) ?? revision);
+    if (this.copiedThrough <= asOf && this.resetAt <= asOf)
+      this.revisions.set(stream, this.revisionOf(stream) ?? revision);
   }
 
   private async readOn(): Promise<boolean> {
     const { items, more } = await this.reader.scan(pagesStarting(this.end + 1), PAGES_PER_READ);
     for (const { value } of items) if (value.first > this.end) this.add(openPage(value));
     return more;
+  }
+
+  private forgetAmended({ kind, filed = 0 }: StoredRecord): void {
+    this.forgetThrough(filed);
+    if (kind !== 'reset') return;
+    this.revisions.clear();
+    this.resetAt = this.end;
   }
 
   private skipTo(copiedThrough: number): void {

@@ -1,5 +1,5 @@
 import pRetry from 'p-retry';
-import { hasCode, IndexTableError, messageOf } from '../../errors.js';
+import { hasCode, IndexTableError, messageOf, streamDeleted } from '../../errors.js';
 import type { Appended } from '../event-log.js';
 import type { ProposedEvent } from './client.js';
 import { actualRevisionOf, hasType, isInvalidArgument, isTooLarge, wasNotWritten } from './client-errors.js';
@@ -82,9 +82,7 @@ async function find(
 
 function refusalOf(cause: unknown, stream: string): IndexTableError | undefined {
   const options = { cause, details: { stream } };
-  if (hasType(cause, 'stream-deleted')) {
-    return new IndexTableError('stream-deleted', `The stream "${stream}" is deleted for good.`, options);
-  }
+  if (hasType(cause, 'stream-deleted')) return streamDeleted(stream, cause);
   const refused = `The log refused the append to "${stream}": ${messageOf(cause)}`;
   if (isTooLarge(cause)) return new IndexTableError('too-large', refused, options);
   return isInvalidArgument(cause) ? new IndexTableError('invalid-input', refused, options) : undefined;

@@ -4,6 +4,7 @@
  */
 export interface EventStoreClient {
   appendToStream(stream: string, events: ProposedEvent[], options: AppendOptions): Promise<AppendResult>;
+  tombstoneStream(stream: string, options: CallOptions): Promise<unknown>;
   subscribeToStream(stream: string, options: StreamOptions): Subscription;
   subscribeToAll(options: AllOptions): Subscription;
 }

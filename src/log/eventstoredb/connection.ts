@@ -4,7 +4,7 @@ import pTimeout from 'p-timeout';
 import { IndexTableError } from '../../errors.js';
 import { NO_STREAM, type LogEvent } from '../event-log.js';
 import type { AppendResult, CallOptions, EventStoreClient, ProposedEvent, Subscription } from './client.js';
-import { unavailable, wasTurnedAway } from './client-errors.js';
+import { hasType, unavailable, wasTurnedAway } from './client-errors.js';
 import { startCall, writerOf, type Extent } from './client-internals.js';
 import { Inbox } from './inbox.js';
 import { Lane } from './lane.js';
@@ -68,6 +68,15 @@ export class Connection {
     const appended = writerOf(this.#client, texts).appendToStream(stream, events, options);
     // The client's own deadline starts only once it has discovered a node.
     return pTimeout(appended, { milliseconds: this.deadline });
+  }
+
+  /** Deletes a stream for good, unless it is so already. */
+  async tombstone(stream: string): Promise<void> {
+    const send = (): Promise<unknown> =>
+      pTimeout(this.#client.tombstoneStream(stream, this.#options), { milliseconds: this.deadline });
+    await this.whenAdmitted(send).catch((error: unknown) => {
+      if (!hasType(error, 'stream-deleted')) throw this.unavailable(error);
+    });
   }
 
   /** The non-empty batches of one call. */

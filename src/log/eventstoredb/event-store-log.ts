@@ -1,14 +1,19 @@
+import { AMENDMENTS } from '../amendments/amendment.js';
+import { Amendments } from '../amendments/amendments.js';
 import type { Appended, Bookmark, EventLog, LogEvent, StreamAppend, StreamRead } from '../event-log.js';
 import type { Position } from '../position.js';
 import { Appender } from './appender.js';
 import { Bookmarks } from './bookmarks.js';
 import type { Connection } from './connection.js';
+import { EventStorePurger } from './event-store-purger.js';
 import { lastEvent, readStream } from './stream-reads.js';
 import { follow, readRange } from './subscriptions.js';
 
 /** The log on EventStoreDB or KurrentDB. */
 export class EventStoreLog implements EventLog {
   readonly description: string;
+  readonly amendments = new Amendments(() => this.#readAmendments());
+  readonly purger: EventStorePurger;
   readonly #connection: Connection;
   readonly #appender: Appender;
   readonly #bookmarks: Bookmarks;
@@ -18,6 +23,7 @@ export class EventStoreLog implements EventLog {
     this.#connection = connection;
     this.#appender = new Appender(connection);
     this.#bookmarks = new Bookmarks(connection);
+    this.purger = new EventStorePurger(this, connection, this.#bookmarks);
   }
 
   append(appends: readonly StreamAppend[]): Promise<Appended | 'conflict'> {
@@ -41,11 +47,11 @@ export class EventStoreLog implements EventLog {
   }
 
   read(after: Position, through: Position): AsyncIterable<readonly LogEvent[]> {
-    return readRange(this.#connection, this.#bookmarks, after, through);
+    return this.#amended(readRange(this.#connection, this.#bookmarks, after, through));
   }
 
   follow(after: Bookmark, signal: AbortSignal): AsyncIterable<readonly LogEvent[]> {
-    return follow(this.#connection, this.#bookmarks, after, signal);
+    return this.#amended(follow(this.#connection, this.#bookmarks, after, signal));
   }
 
   /** Positions are byte offsets, which say nothing of how many events lie between them. */
@@ -56,5 +62,16 @@ export class EventStoreLog implements EventLog {
   close(): Promise<void> {
     this.#connection.close();
     return Promise.resolve();
+  }
+
+  async #readAmendments(): Promise<void> {
+    const { amendments } = this;
+    for await (const records of this.readStream(AMENDMENTS, { from: amendments.revision + 1 }))
+      amendments.take(records);
+  }
+
+  /** Only `$all` needs this, as a tombstone hides a stream from its own reads. */
+  async *#amended(batches: AsyncIterable<readonly LogEvent[]>): AsyncGenerator<readonly LogEvent[]> {
+    for await (const events of batches) yield this.amendments.apply(events);
   }
 }

@@ -40,6 +40,11 @@ export class RowShape {
     checkNames(owner, 'field', fields, this.fields);
   }
 
+  /** False only for a path that the schema rules out. */
+  has(path: string): boolean {
+    return !this.follow(path).stranger;
+  }
+
   /** Refuses a path that the row lacks, or whose values no key can hold. */
   checkKeyPath(owner: string, path: string, code: ErrorCode = 'invalid-definition'): void {
     if (path.split('.', limits.nesting + 1).length > limits.nesting) {

@@ -1,0 +1,52 @@
+import { Amender } from '../log/amendments/amender.js';
+import { BLANK, expectingNoAmendment, type Amendment } from '../log/amendments/amendment.js';
+import { CLAIMS, KEY_USES } from '../log/amendments/mentions.js';
+import type { EventLog, LogEvent } from '../log/event-log.js';
+import { streamsOfAll } from './affected-rows.js';
+import type { AmendedReactions } from './amended-reactions.js';
+import { OldTexts } from './old-texts.js';
+import type { UnneededClaims } from './unneeded-claims.js';
+
+/** Takes the data of amended streams out of the log, with all that the library's own events have of it. */
+export class AmendedLog {
+  constructor(
+    private readonly log: EventLog,
+    private readonly claims: UnneededClaims,
+    private readonly reactions: AmendedReactions,
+  ) {}
+
+  /** False if it must start over. The streams' own events go last, as they tell what the old values were. */
+  async purge(amendments: readonly Amendment[], signal: AbortSignal): Promise<boolean> {
+    const { purger } = this.log;
+    const [amender, streams, texts] = [new Amender(amendments), streamsOfAll(amendments), new OldTexts()];
+    const redacted = streams.filter((stream) => !amender.isErased(stream));
+    for await (const events of redacted.length > 0 ? purger.storedEvents(redacted) : []) {
+      for (const event of events) texts.add(event, amender.versionsOf(event).at(-1) ?? event);
+    }
+    const rewrite = { amendments, edit: (event: LogEvent): LogEvent => texts.removeFrom(amender.amend(event)) };
+    for await (const mentions of purger.storedMentions(streams)) {
+      signal.throwIfAborted();
+      const gone = mentions.filter((event) => amender.amend(event).type === BLANK);
+      const keys = new Set(gone.filter(({ stream }) => stream.startsWith(KEY_USES)));
+      await this.reactions.unlistTimers(gone);
+      if (!(await this.removeHashes([...keys], mentions))) return false;
+      if (
+        !(await purger.purgeMentions(
+          mentions.filter((each) => !keys.has(each)),
+          rewrite,
+        ))
+      )
+        return false;
+    }
+    return purger.purgeStreams(streams, rewrite);
+  }
+
+  /** Where a removed stream can never start anew, a claim's must stay, or nobody could have its key again. */
+  private async removeHashes(keys: readonly LogEvent[], mentions: readonly LogEvent[]): Promise<boolean> {
+    const { log } = this;
+    const fence = expectingNoAmendment(log);
+    const names = mentions.map(({ stream }) => stream).filter((name) => log.purger.rewrites && name.startsWith(CLAIMS));
+    const { events, alongside } = await this.claims.among(new Set(names));
+    return log.purger.remove([...keys, ...events], [...fence, ...alongside]);
+  }
+}

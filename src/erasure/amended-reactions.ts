@@ -1,0 +1,54 @@
+import { setTimeout } from 'node:timers/promises';
+import type { Membership } from '../cluster/membership.js';
+import { checkpointIn } from '../consumers/checkpoints.js';
+import type { Amendment } from '../log/amendments/amendment.js';
+import type { LogEvent } from '../log/event-log.js';
+import { partitionOfReaction, reactionsIn } from '../reactions/control-items.js';
+import type { Ledgers } from '../reactions/ledgers.js';
+import { timerIn } from '../reactions/timer.js';
+import { timerKeyOf, timerTableOf } from '../reactions/timer-index.js';
+import type { Store } from '../store/store.js';
+
+const POLL_MS = { first: 2, longest: 250 };
+
+/** Has reactions give up the work and the failure messages of amended streams. */
+export class AmendedReactions {
+  constructor(
+    private readonly store: Store,
+    private readonly membership: Membership,
+    private readonly ledgers: Ledgers,
+  ) {}
+
+  /** It waits for no handler that is under way, as a handler may well be what erases. */
+  async amendAll(amendments: readonly Amendment[], signal: AbortSignal): Promise<void> {
+    const amend = async (name: string): Promise<void> => {
+      if (!(await this.ledgers.read(name)).header.start) return;
+      for (const { kind, streams, revision } of amendments) {
+        await this.ledgers.order(name, { kind, streams, amendment: revision });
+      }
+      for (let ms = POLL_MS.first; await this.awaitsWorker(name); ms = Math.min(2 * ms, POLL_MS.longest)) {
+        await setTimeout(ms, undefined, { signal }).catch(() => signal.throwIfAborted());
+      }
+    };
+    await Promise.all(reactionsIn(await this.membership.refresh()).map(amend));
+  }
+
+  /** Takes those of some events that are timers out of their indexes. */
+  async unlistTimers(events: readonly LogEvent[]): Promise<void> {
+    const keys = new Map<string, string[]>();
+    for (const event of events) {
+      const { reaction, at } = timerIn(event) ?? {};
+      if (reaction === undefined || at === undefined) continue;
+      const key = timerKeyOf(at, event.stream);
+      if (!keys.get(reaction)?.push(key)) keys.set(reaction, [key]);
+    }
+    await this.store.commit({ writes: [...keys].map(([name, deletes]) => ({ table: timerTableOf(name), deletes })) });
+  }
+
+  private async awaitsWorker(name: string): Promise<boolean> {
+    if (!(await this.ledgers.read(name)).awaitsReport) return false;
+    const view = await this.membership.refresh();
+    const owner = checkpointIn(view, partitionOfReaction({ name }))?.owner;
+    return view.alive.some(({ id }) => id === owner);
+  }
+}

@@ -1,0 +1,31 @@
+import type { LogEvent, StreamAppend } from '../event-log.js';
+import type { Amendment, Request } from './amendment.js';
+
+/** What to make of stored events. */
+export interface Rewrite {
+  readonly amendments: readonly Amendment[];
+  readonly edit: (event: LogEvent) => LogEvent;
+}
+
+/** Takes data out of a log for good. Each call may be repeated, and gives false where the work must start over. */
+export interface Purger {
+  /** Whether it can change an event, and empty a stream so that it starts anew. If not, it can only delete streams. */
+  readonly rewrites: boolean;
+
+  /** Records an amendment. `alongside` are appends that land with it, where the log `appendsAtomically`. */
+  record(request: Request, alongside: readonly StreamAppend[]): Promise<boolean>;
+  /** The events of some streams as they are stored, whatever has been recorded. Each stream's are in order. */
+  storedEvents(streams: readonly string[]): AsyncIterable<readonly LogEvent[]>;
+  /** The library's own events that mention them, as they are stored. */
+  storedMentions(streams: readonly string[]): AsyncIterable<readonly LogEvent[]>;
+
+  /** Removes internal streams, names and all where it can. It is given all of their events. */
+  remove(events: readonly LogEvent[], alongside: readonly StreamAppend[]): Promise<boolean>;
+  purgeMentions(mentions: readonly LogEvent[], rewrite: Rewrite): Promise<boolean>;
+  purgeStreams(streams: readonly string[], rewrite: Rewrite): Promise<boolean>;
+  /** Records that every amendment up to a revision is finished. */
+  finish(through: number): Promise<boolean>;
+
+  /** Removes what stalled processes have put back. */
+  sweep(pace: () => Promise<void>): Promise<void>;
+}

@@ -1,0 +1,75 @@
+import pMap from 'p-map';
+import { BLANK, recordAppend, type AmendmentRecord, type Request } from '../amendments/amendment.js';
+import { streamsMentionedBy } from '../amendments/mentions.js';
+import type { Purger, Rewrite } from '../amendments/purger.js';
+import type { EventLog, LogEvent } from '../event-log.js';
+import { START } from '../position.js';
+import type { Bookmarks } from './bookmarks.js';
+import { MOST_CALLS, type Connection } from './connection.js';
+import { readRange } from './subscriptions.js';
+
+/** Tombstones streams. Their events stay in `$all` until a scavenge, so readers apply the amendments for good. */
+export class EventStorePurger implements Purger {
+  readonly rewrites = false;
+  readonly #log: Pick<EventLog, 'amendments' | 'append'>;
+  readonly #connection: Connection;
+  readonly #bookmarks: Bookmarks;
+
+  constructor(log: Pick<EventLog, 'amendments' | 'append'>, connection: Connection, bookmarks: Bookmarks) {
+    this.#log = log;
+    this.#connection = connection;
+    this.#bookmarks = bookmarks;
+  }
+
+  record(request: Request): Promise<boolean> {
+    return this.#append(request);
+  }
+
+  /** From `$all`, which also has those that a soft delete or a maximum age hides in their streams. */
+  storedEvents(streams: readonly string[]): AsyncIterable<readonly LogEvent[]> {
+    const wanted = new Set(streams);
+    return this.#all(({ stream }) => wanted.has(stream));
+  }
+
+  storedMentions(streams: readonly string[]): AsyncIterable<readonly LogEvent[]> {
+    const wanted = new Set(streams);
+    return this.#all((event) => streamsMentionedBy(event).some((stream) => wanted.has(stream)));
+  }
+
+  remove(events: readonly LogEvent[]): Promise<boolean> {
+    return this.purgeStreams(events.map(({ stream }) => stream));
+  }
+
+  purgeMentions(mentions: readonly LogEvent[], { edit }: Rewrite): Promise<boolean> {
+    return this.remove(mentions.filter((event) => edit(event).type === BLANK));
+  }
+
+  async purgeStreams(streams: readonly string[]): Promise<boolean> {
+    const tombstone = (stream: string): Promise<void> =>
+      this.#connection.lanes.appends.send(() => this.#connection.tombstone(stream));
+    await pMap(new Set(streams), tombstone, { concurrency: MOST_CALLS.appends / 2 });
+    return true;
+  }
+
+  finish(through: number): Promise<boolean> {
+    return this.#append({ kind: 'finish', through });
+  }
+
+  /** A tombstone shuts stalled writers out. */
+  sweep(): Promise<void> {
+    return Promise.resolve();
+  }
+
+  async #append(record: AmendmentRecord): Promise<boolean> {
+    const outcome = await this.#log.append([recordAppend(this.#log, record)]);
+    await this.#log.amendments.catchUp();
+    return outcome !== 'conflict';
+  }
+
+  async *#all(isWanted: (event: LogEvent) => boolean): AsyncGenerator<readonly LogEvent[]> {
+    const { position } = await this.#bookmarks.head();
+    for await (const events of readRange(this.#connection, this.#bookmarks, START, position)) {
+      if (events.some(isWanted)) yield events.filter(isWanted);
+    }
+  }
+}
