@@ -3,6 +3,7 @@ import type { EventStoreClient } from '../../../src/log/eventstoredb/client.js';
 import { openLog } from '../../../src/log/eventstoredb/open-log.js';
 import { spawnLogServer } from '../../support/log-server/spawn-log-server.js';
 import { busyLog } from './busy-log.js';
+import { erasedStream } from './erased-stream.js';
 import type { Fixture } from './fixture.js';
 import { largeNumbers } from './large-numbers.js';
 import { restoredLog } from './restored-log.js';
@@ -20,6 +21,7 @@ export function withClient(connect: (url: string) => string | EventStoreClient):
   });
 
   describe('after a restore or a scavenge', () => restoredLog(fixture));
+  describe('an erased stream', () => erasedStream(fixture));
   describe('under load', () => busyLog(fixture));
   describe('a whole number beyond 2^53', () => largeNumbers(fixture));
 }
