@@ -168,7 +168,7 @@ wire(Refolder, 'store', 'log', Membership, Catalog, Checkpoints, Leases, Project
 wire(AmendedTables, 'projections', Membership, Catalog, Builds, Dropper, Retention, Refolder);
 wire(AmendedReactions, 'store', Membership, Ledgers);
 wire(UnneededClaims, 'aggregates', 'log', StreamStates);
-wire(AmendedLog, 'log', UnneededClaims, AmendedReactions);
+wire(AmendedLog, 'log', Membership, Checkpoints, UnneededClaims, AmendedReactions);
 wire(Sweeper, 'repair', 'store', 'log', Clock, Membership, Snapshots);
 wire(Finisher, 'store', 'log', Membership, AmendedTables, AmendedReactions, AmendedLog, Sweeper);
 wire(Eraser, 'definition', 'log', Turns, Membership, AmendedTables, Finisher);

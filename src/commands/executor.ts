@@ -4,7 +4,7 @@ import type { EventLog, StreamAppend } from '../log/event-log.js';
 import type { Claims } from './claims.js';
 import { decide, type Request } from './decide.js';
 import type { Dispatched } from './dispatch-options.js';
-import type { IdempotencyKey } from './idempotency.js';
+import { explainErasedKey, type IdempotencyKey } from './idempotency.js';
 import { unpackInput } from './packed-input.js';
 import { parseInput } from './parse-input.js';
 import type { StreamState } from './stream-state.js';
@@ -54,7 +54,7 @@ export class Executor {
   private async attempt(execution: Execution, allowStale: boolean): Promise<Dispatched | undefined> {
     const { aggregate, stream, key } = execution;
     const loaded = await this.states.load(aggregate, stream, { allowStale });
-    if (loaded.isErased) throw streamDeleted(stream);
+    if (loaded.isErased || this.log.amendments.isErased(stream)) throw streamDeleted(stream);
     const known = key?.firstUse;
     const first = key && (await key.firstResult());
     const use = key?.firstUse;
@@ -72,7 +72,9 @@ export class Executor {
     }
 
     execution.limit.appending();
-    const appended = await this.log.append(plan.appends);
+    const appended = await (key
+      ? this.log.append(plan.appends).catch(explainErasedKey)
+      : this.log.append(plan.appends));
     if (appended === 'conflict') return void execution.limit.conflicted();
     if ('refusal' in plan || plan.result) return outcomeOf(plan);
     // The command has taken effect, whatever becomes of the cache.

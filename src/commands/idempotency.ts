@@ -121,6 +121,12 @@ export class IdempotencyKey {
   }
 }
 
+/** On a log that erases by a tombstone, a key's stream never takes another use. */
+export function explainErasedKey(error: unknown): never {
+  if (!hasCode(error, 'stream-deleted') || !String(error.details.stream).startsWith(KEY_USES)) throw error;
+  throw new IndexTableError('idempotency-conflict', 'This idempotency key was used for a stream that is erased');
+}
+
 export function eventIdOf(hash: string, index: number): string {
   return uuidOfName(`${hash}/${index}`, NAMESPACE);
 }

@@ -1,3 +1,7 @@
+import { valuesIn } from '../cluster/member.js';
+import type { Membership } from '../cluster/membership.js';
+import { CHECKPOINT_KEYS, guardOf, type Checkpoint, type Checkpoints } from '../consumers/checkpoints.js';
+import { untilNotOvertaken } from '../consumers/failure.js';
 import { Amender } from '../log/amendments/amender.js';
 import { BLANK, expectingNoAmendment, type Amendment } from '../log/amendments/amendment.js';
 import { CLAIMS, KEY_USES } from '../log/amendments/mentions.js';
@@ -11,6 +15,8 @@ import type { UnneededClaims } from './unneeded-claims.js';
 export class AmendedLog {
   constructor(
     private readonly log: EventLog,
+    private readonly membership: Membership,
+    private readonly checkpoints: Checkpoints,
     private readonly claims: UnneededClaims,
     private readonly reactions: AmendedReactions,
   ) {}
@@ -19,6 +25,7 @@ export class AmendedLog {
   async purge(amendments: readonly Amendment[], signal: AbortSignal): Promise<boolean> {
     const { purger } = this.log;
     const [amender, streams, texts] = [new Amender(amendments), streamsOfAll(amendments), new OldTexts()];
+    if (purger.lastKeptAt) await untilNotOvertaken(() => this.moveCheckpointsBack());
     const redacted = streams.filter((stream) => !amender.isErased(stream));
     for await (const events of redacted.length > 0 ? purger.storedEvents(redacted) : []) {
       for (const event of events) texts.add(event, amender.versionsOf(event).at(-1) ?? event);
@@ -39,6 +46,14 @@ export class AmendedLog {
         return false;
     }
     return purger.purgeStreams(streams, rewrite);
+  }
+
+  /** A consumer that stands still at an erased event would take the log for another once a scavenge has removed that. */
+  private async moveCheckpointsBack(): Promise<void> {
+    for (const checkpoint of valuesIn<Checkpoint>(await this.membership.refresh(), CHECKPOINT_KEYS)) {
+      const { position, id } = (await this.log.purger.lastKeptAt?.(checkpoint)) ?? checkpoint;
+      if (position !== checkpoint.position) await this.checkpoints.commit([guardOf(checkpoint, { position, id })]);
+    }
   }
 
   /** Where a removed stream can never start anew, a claim's must stay, or nobody could have its key again. */

@@ -68,7 +68,11 @@ export class Eraser {
       const wasErased = erased.has(stream);
       return { stream, events: wasErased ? 0 : await this.countEvents(stream), wasErased };
     };
-    const plan = await this.plan(await pMap(streams, count, { concurrency: STREAMS_PER_RECORD, signal }));
+    const counts = await pMap(streams, count, { concurrency: STREAMS_PER_RECORD, signal });
+    const plan = await this.plan(
+      counts,
+      streams.filter((stream) => !erased.has(stream)),
+    );
     const record = async (): Promise<void> => {
       for (let from = 0; from < streams.length; from += STREAMS_PER_RECORD) {
         while (!(await this.recordErasure(streams.slice(from, from + STREAMS_PER_RECORD)))) signal.throwIfAborted();
@@ -86,7 +90,10 @@ export class Eraser {
       throw new IndexTableError('invalid-input', `EventStoreDB cannot change an event, so it cannot redact. ${remedy}`);
     }
     let checked = await checkRedaction(log, definition, stream, given);
-    const plan = await this.plan([{ stream, events: checked.events, wasErased: false }]);
+    const plan = await this.plan(
+      [{ stream, events: checked.events, wasErased: false }],
+      checked.events > 0 ? [stream] : [],
+    );
     const record = async (): Promise<void> => {
       for (; checked.events > 0; checked = await checkRedaction(log, definition, stream, given)) {
         signal.throwIfAborted();
@@ -119,7 +126,7 @@ export class Eraser {
     return count;
   }
 
-  private async plan(streams: Amended['streams']): Promise<Amended> {
+  private async plan(streams: Amended['streams'], changed: readonly string[]): Promise<Amended> {
     const view = await this.membership.refresh();
     const old = view.alive.find(({ projections }) => projections.some(({ needs }) => !needs));
     if (old) {
@@ -128,7 +135,6 @@ export class Eraser {
         `Process ${old.id} runs indextable 0.1.0, which knows no erasure. Stop it first`,
       );
     }
-    const changed = streams.filter(({ wasErased }) => !wasErased).map(({ stream }) => stream);
     const dropped = changed.length > 0 ? this.tables.unfoldableIn(view) : [];
     return {
       streams,

@@ -1,5 +1,6 @@
 import { eventIdOf, type Eventless, type KeyUse, type Refusal } from '../commands/idempotency.js';
 import { internalAppend } from '../commands/internal-event.js';
+import { hasCode } from '../errors.js';
 import { isInternal } from '../events/names.js';
 import { BLANK, expecting } from '../log/amendments/amendment.js';
 import { KEY_USES } from '../log/amendments/mentions.js';
@@ -68,5 +69,7 @@ export async function importKey(log: EventLog, key: PortableKey, stream: string,
     source,
     ...(refusal ? { refusal } : { result }),
   };
-  await log.append([...expecting(log, use.stream, 'any'), internalAppend(KEY_USES + hash, undefined, 'KeyUsed', use)]);
+  await log
+    .append([...expecting(log, use.stream, 'any'), internalAppend(KEY_USES + hash, undefined, 'KeyUsed', use)])
+    .catch((error: Error) => hasCode(error, 'stream-deleted') || Promise.reject(error));
 }

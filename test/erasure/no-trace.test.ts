@@ -68,9 +68,12 @@ async function plant(options: Options, keyed: string) {
   await app.dispatch('Place', { id: 'o2', customerId: 'bo', email: 'bo@example.com', address: { street: 'B Road' } });
   await others();
   await settled(app);
+  // Only a small commit lists the hashes of its index keys.
+  await app.dispatch('Note', { id: 'ada', text: `last ${MARKER}` });
+  await settled(app);
   const [{ position }] = (await collect(app.parked(notes).list())) as [{ position: string }];
   await app.parked(notes).discard('ada', position);
-  await eventually(async () => expect((await app.status()).reactions[0]).toMatchObject({ parked: 3, queued: 0 }));
+  await eventually(async () => expect((await app.status()).reactions[0]).toMatchObject({ parked: 4, queued: 0 }));
   await eventually(async () => expect((await app.status()).projections.at(-1)!.state).toBe('halted'));
   await expect(app.rebuild('strict')).rejects.toThrow(MARKER);
   for (const each of [stopped, older]) await each.query('customers').get('ada', latest);
@@ -125,7 +128,7 @@ describe.for(setUps)('on the $name', ({ name, available, fresh }) => {
     );
     release();
     expect(await erasing).toEqual({
-      streams: [{ stream: ADA, events: 207, wasErased: false }],
+      streams: [{ stream: ADA, events: 208, wasErased: false }],
       projections: ['customers', 'orders', 'mailboxes', 'notes', 'strict'],
       dropped: [{ projection: 'customers', generation: 1 }],
     });
@@ -169,7 +172,7 @@ describe.for(setUps)('on the $name', ({ name, available, fresh }) => {
     const redacting = app.redact(ADA, { Registered: gone, Moved: gone, Noted: { text: 'gone' } });
     await eventually(async () => expect((await second.status()).erasures).toMatchObject([{ kind: 'redact' }]));
     release();
-    expect((await redacting).streams).toEqual([{ stream: ADA, events: 207, wasErased: false }]);
+    expect((await redacting).streams).toEqual([{ stream: ADA, events: 208, wasErased: false }]);
     expect(await find(options.store)).toEqual([]);
     await rebuilding;
 

@@ -1,4 +1,4 @@
-import type { LogEvent, StreamAppend } from '../event-log.js';
+import type { Bookmark, LogEvent, StreamAppend } from '../event-log.js';
 import type { Amendment, Request } from './amendment.js';
 
 /** What to make of stored events. */
@@ -18,6 +18,9 @@ export interface Purger {
   storedEvents(streams: readonly string[]): AsyncIterable<readonly LogEvent[]>;
   /** The library's own events that mention them, as they are stored. */
   storedMentions(streams: readonly string[]): AsyncIterable<readonly LogEvent[]>;
+
+  /** Present where an erased event loses its place. Gives the bookmark, or else the last before it whose event stays. */
+  lastKeptAt?(bookmark: Bookmark): Promise<Bookmark>;
 
   /** Removes internal streams, names and all where it can. It is given all of their events. */
   remove(events: readonly LogEvent[], alongside: readonly StreamAppend[]): Promise<boolean>;

@@ -42,23 +42,37 @@ export class Bookmarks {
    * event was scavenged looks just like one from another log or from a future that a restore has undone.
    */
   async contains(bookmark: Bookmark, signal?: AbortSignal): Promise<boolean> {
+    return bookmark.position === START || (await this.#eventAt(bookmark, signal)) !== undefined;
+  }
+
+  /** The bookmark itself, unless the log has its event and that is not wanted. Then the last wanted one before it. */
+  async lastAt(bookmark: Bookmark, isWanted: (event: LogEvent) => boolean): Promise<Bookmark> {
+    const event = await this.#eventAt(bookmark);
+    if (!event || isWanted(event)) return bookmark;
+    for await (const batch of this.#backwards(undefined, event)) {
+      const wanted = visibleEvents(batch).find(isWanted);
+      if (wanted) return bookmarkOf(wanted);
+    }
+    return BEGINNING;
+  }
+
+  async #eventAt(bookmark: Bookmark, signal?: AbortSignal): Promise<LogEvent | undefined> {
     const { position } = bookmark;
-    if (position === START) return true;
-    if (numbersOf(position).length !== 2) return false;
+    if (numbersOf(position).length !== 2) return undefined;
     const call = (): Batches => this.#readAll(allPositionOf(position), { direction: 'forwards', maxCount: 1 }, signal);
     try {
       const found = await readOne(this.#connection, this.#connection.lanes.bookmarks, call);
-      return found !== undefined && isSame(found, bookmark);
+      return found && isSame(found, bookmark) ? found : undefined;
     } catch (error) {
-      if (isInvalidPosition(error)) return false;
+      if (isInvalidPosition(error)) return undefined;
       throw error;
     }
   }
 
   /** Starts with a single event, which is usually the answer. */
-  async *#backwards(signal?: AbortSignal): Batches {
+  async *#backwards(signal?: AbortSignal, before?: LogEvent): Batches {
     const connection = this.#connection;
-    let oldest: LogEvent | undefined;
+    let oldest = before;
     for (let maxCount = 1; ; maxCount = Math.min(maxCount * PAGE_GROWTH, BATCH_EVENTS)) {
       const page = (): Batches =>
         this.#readAll(oldest ? allPositionOf(oldest.position) : 'end', { direction: 'backwards', maxCount }, signal);

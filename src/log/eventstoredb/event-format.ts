@@ -1,4 +1,4 @@
-import { NO_STREAM, STREAM_DELETED, type LogEvent, type Metadata, type NewEvent } from '../event-log.js';
+import { INTERNAL, NO_STREAM, STREAM_DELETED, type LogEvent, type Metadata, type NewEvent } from '../event-log.js';
 import { numbersOf, START, toPosition, type Position } from '../position.js';
 import type { AllPosition, ProposedEvent, RecordedEvent, StoredBytes } from './client.js';
 import { holdsLargeNumber, mayHoldLargeNumber, quoteLargeNumbers } from './large-numbers.js';
@@ -103,7 +103,7 @@ function isUserEvent({ type, stream }: LogEvent): boolean {
 
 function asDeletion(event: LogEvent): LogEvent | undefined {
   const stream = deletedStream(event);
-  if (stream === undefined || isSystemName(stream)) return undefined;
+  if (stream === undefined || isSystemName(stream) || stream.startsWith(INTERNAL)) return undefined;
   const { exactJson, ...rest } = event;
   return { ...rest, stream, type: STREAM_DELETED, revision: NO_STREAM, data: {}, metadata: NO_METADATA };
 }

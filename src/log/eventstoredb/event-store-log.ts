@@ -30,8 +30,11 @@ export class EventStoreLog implements EventLog {
     return this.#appender.append(appends);
   }
 
-  readStream(stream: string, { from = 0 }: StreamRead = {}): AsyncIterable<readonly LogEvent[]> {
-    return readStream(this.#connection, stream, from);
+  async *readStream(stream: string, { from = 0 }: StreamRead = {}): AsyncGenerator<readonly LogEvent[]> {
+    let isDeleted = false;
+    yield* readStream(this.#connection, stream, from, () => (isDeleted = true));
+    // So that the caller can tell an erased stream from one that has no events yet.
+    if (isDeleted && stream !== AMENDMENTS && !this.amendments.isErased(stream)) await this.amendments.catchUp();
   }
 
   lastEvent(stream: string): Promise<LogEvent | undefined> {

@@ -1,8 +1,8 @@
 import pMap from 'p-map';
 import { BLANK, recordAppend, type AmendmentRecord, type Request } from '../amendments/amendment.js';
-import { streamsMentionedBy } from '../amendments/mentions.js';
+import { KEY_USES, streamsMentionedBy } from '../amendments/mentions.js';
 import type { Purger, Rewrite } from '../amendments/purger.js';
-import type { EventLog, LogEvent } from '../event-log.js';
+import type { Bookmark, EventLog, LogEvent } from '../event-log.js';
 import { START } from '../position.js';
 import type { Bookmarks } from './bookmarks.js';
 import { MOST_CALLS, type Connection } from './connection.js';
@@ -36,12 +36,18 @@ export class EventStorePurger implements Purger {
     return this.#all((event) => streamsMentionedBy(event).some((stream) => wanted.has(stream)));
   }
 
+  lastKeptAt(bookmark: Bookmark): Promise<Bookmark> {
+    return this.#bookmarks.lastAt(bookmark, (event) => this.#log.amendments.amend(event) === event);
+  }
+
   remove(events: readonly LogEvent[]): Promise<boolean> {
     return this.purgeStreams(events.map(({ stream }) => stream));
   }
 
   purgeMentions(mentions: readonly LogEvent[], { edit }: Rewrite): Promise<boolean> {
-    return this.remove(mentions.filter((event) => edit(event).type === BLANK));
+    const isDue = (event: LogEvent): boolean =>
+      edit(event).type === BLANK || (event.stream.startsWith(KEY_USES) && edit(event) !== event);
+    return this.remove(mentions.filter(isDue));
   }
 
   async purgeStreams(streams: readonly string[]): Promise<boolean> {

@@ -8,9 +8,9 @@ const TO_THE_END: Extent = { direction: 'forwards', maxCount: Number.MAX_SAFE_IN
 const ONLY_THE_LAST: Extent = { direction: 'backwards', maxCount: 1 };
 
 /** Links and system events are given too, as they take up revisions that an append must expect. */
-export function readStream(connection: Connection, stream: string, from: number): Batches {
+export function readStream(connection: Connection, stream: string, from: number, onDeleted?: () => unknown): Batches {
   return readInTurns(connection, connection.lanes.streams, (last) =>
-    last ? readAfter(connection, last) : readFrom(connection, stream, BigInt(from), TO_THE_END),
+    last ? readAfter(connection, last) : readFrom(connection, stream, BigInt(from), TO_THE_END, onDeleted),
   );
 }
 
@@ -35,6 +35,7 @@ async function* readFrom(
   stream: string,
   fromRevision: bigint | 'end',
   extent: Extent,
+  onDeleted?: () => unknown,
 ): Batches {
   try {
     yield* connection.read({
@@ -43,5 +44,6 @@ async function* readFrom(
     });
   } catch (error) {
     if (!hasType(error, 'stream-not-found', 'stream-deleted')) throw error;
+    if (hasType(error, 'stream-deleted')) onDeleted?.();
   }
 }
