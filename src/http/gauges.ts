@@ -42,6 +42,10 @@ export function addGauges(page: Registry, status: Status): void {
 
   gauge('ready', '1 while /health/ready succeeds.').set(Number(status.ready));
   gauge('workers', 'Processes that run workers.').set(status.workers.length);
+  const erasures = gauge('unfinished_erasures', 'Erasures and redactions that are recorded and unfinished.', 'kind');
+  for (const kind of ['erase', 'redact']) {
+    if (status.erasures) erasures.set({ kind }, status.erasures.filter((each) => each.kind === kind).length);
+  }
   addConsumers('projection', status.projections, STATES, PROJECTION_READINGS);
   addConsumers('reaction', status.reactions, REACTION_STATES, REACTION_READINGS);
 }

@@ -13,6 +13,7 @@ import { commandOperations } from './operations/commands.js';
 import { controlOperations } from './operations/controls.js';
 import { definitionOperations } from './operations/definitions.js';
 import { dropOperation } from './operations/drop.js';
+import { erasureOperations } from './operations/erasure.js';
 import { historyOperations } from './operations/history.js';
 import { lookupOperations } from './operations/lookups.js';
 import { reactionOperations } from './operations/reactions.js';
@@ -23,7 +24,7 @@ import { methodOf, noSuchRoute, unknownNameIn } from './unknown-route.js';
 
 export interface RoutesOptions {
   readonly app: App<unknown>;
-  /** Allows rebuild, verify, advise, pause, resume, drop, retrying or discarding parked events, and reading history. */
+  /** Allows rebuild, verify, advise, pause, resume, drop, erase, redact, retrying or discarding parked events, and history. */
   readonly admin?: boolean;
   /** `false` leaves only the status, health and metrics: for a process that only runs workers. */
   readonly api?: boolean;
@@ -87,6 +88,7 @@ function apiOperations(context: Context): Operation[] {
     ...reactions.flatMap((reaction) => reactionOperations(context, reaction)),
     ...historyOperations(context),
     dropOperation(context),
+    ...erasureOperations(context),
     ...definitionOperations(context),
   ];
 }
