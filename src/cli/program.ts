@@ -68,7 +68,7 @@ export function defineProgram(io: Io, choose: (chosen: Chosen) => void): Command
     .addOption(port('0 takes any free one').default(3000))
     .addOption(host)
     .addOption(token)
-    .option('--admin', 'allow rebuild, verify, pause and the like over HTTP')
+    .option('--admin', 'allow rebuild, verify, pause, erase and the like over HTTP')
     .option('--no-workers', 'leave projections and reactions to other processes')
     .addOption(logLevel)
     .action(lazily(async () => (await import('./commands/serve.js')).serve));
@@ -170,6 +170,23 @@ export function defineProgram(io: Io, choose: (chosen: Chosen) => void): Command
   command('drop', 'remove a projection or reaction that the config no longer has, or its unused parts')
     .argument('<name>', 'a projection or a reaction')
     .action(lazily(async () => (await import('./commands/controls.js')).drop));
+  const yes = new Option('-y, --yes', 'do not ask first');
+  const dryRun = new Option('--dry-run', 'show what would go, and change nothing');
+  command('erase', 'erase streams for good, with all that was made of them')
+    .argument('[streams...]', 'such as user-u7')
+    .option('--file <file>', 'a file with a name on each line, or - for a pipe', (file, earlier: string[] = []) => [
+      ...earlier,
+      file,
+    ])
+    .addOption(yes)
+    .addOption(dryRun)
+    .action(lazily(async () => (await import('./commands/erasure.js')).erase));
+  command('redact', "replace values in one stream's events for good")
+    .argument('<stream>', 'such as order-o1')
+    .argument('<changes>', 'JSON such as {"OrderPlaced":{"address.street":""}}, or - to read that from a pipe')
+    .addOption(yes)
+    .addOption(dryRun)
+    .action(lazily(async () => (await import('./commands/erasure.js')).redact));
 
   const parked = program.command('parked').description('list, retry or discard events that were set aside');
   command('list', 'list the parked events', parked)

@@ -5,6 +5,7 @@ import { pipeline } from 'node:stream/promises';
 import { aborted, IndexTableError } from '../../errors.js';
 import { counted } from '../../text/wording.js';
 import type { LeftOut } from '../../transfer/exporter.js';
+import { ERASURE } from '../../transfer/portable-event.js';
 import type { CommonOptions } from '../options.js';
 import { jsonLine } from '../output/printable.js';
 import { withProgress } from '../output/progress.js';
@@ -18,13 +19,14 @@ export async function exportEvents(
   file: string,
   options: CommonOptions & { readonly force?: boolean },
 ): Promise<void> {
-  let count = 0;
+  let [count, erasures] = [0, 0];
   const leftOut = await withApp(terminal, options, async (app, signal) => {
     const events = app.export();
     async function* chunks(onChunk?: () => void): AsyncGenerator<string> {
       let text = '';
       for await (const event of events) {
-        count++;
+        if (event.type === ERASURE) erasures++;
+        else count++;
         if ((text += jsonLine(event)).length < CHUNK_CHARACTERS) continue;
         if (signal.aborted) throw aborted(signal);
         yield text;
@@ -44,8 +46,9 @@ export async function exportEvents(
   });
   const omissions = omissionsOf(leftOut);
   if (file === '-') return omissions.forEach((line) => terminal.warn(line));
-  await terminal.show({ count, file, leftOut }, () => [
+  await terminal.show({ count, ...(erasures > 0 && { erasures }), file, leftOut }, () => [
     `Exported ${counted(count, 'event')} to ${file}.`,
+    ...(erasures > 0 ? [`It also names ${counted(erasures, 'erased stream')}, which an import erases.`] : []),
     ...omissions,
   ]);
 }

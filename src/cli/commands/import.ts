@@ -2,10 +2,12 @@ import { IndexTableError } from '../../errors.js';
 import { counted, formatCount } from '../../text/wording.js';
 import { EventChecker } from '../../transfer/event-checker.js';
 import type { Imported } from '../../transfer/importer.js';
-import { toPortableEvent, type PortableEvent } from '../../transfer/portable-event.js';
+import { ERASURE, toPortableEvent, type PortableEvent } from '../../transfer/portable-event.js';
 import { parseJson } from '../../values/parse-json.js';
+import { isRecord } from '../../values/plain-data.js';
 import { InputFile } from '../input/input-file.js';
 import { readLines } from '../input/read-lines.js';
+import { checkStreamName } from '../input/stream-names.js';
 import { loadConfig } from '../load-config.js';
 import type { CommonOptions } from '../options.js';
 import { duplicateLines } from '../output/duplicates.js';
@@ -24,21 +26,28 @@ export async function importEvents(terminal: Terminal, file: string, options: Op
   const checker = new EventChecker(config.definition, options.unchecked);
   const input = await InputFile.open(file, terminal.io);
   try {
-    let total = 0;
+    let [total, erasures] = [0, 0];
     await withProgress(terminal, async (report) => {
       for await (const { number, text } of readLines(input.read())) {
         if (total === 0 && (text.startsWith('[') || text === '{')) {
           const problem = `expected one event to a line. For a JSON array, pipe it through jq -c '.[]'; for indented JSON, jq -c`;
           throw new IndexTableError('invalid-input', `Line ${number}: ${problem}`);
         }
-        checker.check(`Line ${number}`, parseJson(`Line ${number}`, text));
+        const label = `Line ${number}`;
+        const given = parseJson(label, text);
+        if (isRecord(given) && given.type === ERASURE) {
+          checkStreamName(number, toPortableEvent(label, given).stream);
+          erasures++;
+        } else checker.check(label, given);
         report({ label: 'Checking', done: ++total });
       }
     });
     if (options.dryRun) {
       const unknownTypes = checker.unknownTypes.size > 0 ? Object.fromEntries(checker.unknownTypes) : undefined;
-      return await terminal.show({ checked: total, unknownTypes }, () => [
-        `Checked ${counted(total, 'event')}. Nothing was written.`,
+      const checked = total - erasures;
+      return await terminal.show({ checked, ...(erasures > 0 && { erasures }), unknownTypes }, () => [
+        `Checked ${counted(checked, 'event')}. Nothing was written.`,
+        ...(erasures > 0 ? [`The input names ${counted(erasures, 'erased stream')}, which an import erases.`] : []),
         ...unknownTypeLines(unknownTypes),
       ]);
     }
@@ -67,14 +76,20 @@ async function* eventsOf(input: InputFile, total: number, report: (step: Step) =
   }
 }
 
-function summaryOf({ count, skipped, duplicates, unclaimed, unknownTypes }: Imported): string[] {
-  const rest = skipped > 0 ? `, and skipped ${formatCount(skipped)} that the log already had` : '';
+function summaryOf(imported: Imported): string[] {
+  const { count, skipped, ofErased = 0, erasures, duplicates, unclaimed, unknownTypes } = imported;
+  const reasons = [
+    skipped > ofErased && `${formatCount(skipped - ofErased)} that the log already had`,
+    ofErased > 0 && `${formatCount(ofErased)} of erased streams`,
+  ].filter(Boolean);
+  const rest = skipped > 0 ? `, and skipped ${reasons.join(' and ')}` : '';
   const unreadable = unclaimed && [
     `These streams have events that their aggregate cannot read, so it refuses their commands: ${JSON.stringify(unclaimed)}`,
     'The unique keys in those events are claimed once it can.',
   ];
   return [
     `Imported ${counted(count, 'event')}${rest}.`,
+    ...(erasures ? [`The input names ${counted(erasures, 'erased stream')}, now erased here too.`] : []),
     ...unknownTypeLines(unknownTypes),
     ...(unreadable ?? []),
     ...duplicateLines(duplicates),

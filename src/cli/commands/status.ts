@@ -13,13 +13,15 @@ export async function status(terminal: Terminal, options: CommonOptions): Promis
   return found.ok ? EXIT.ok : EXIT.no;
 }
 
-function linesOf({ store, log, workers, projections, reactions, unused, unusedReactions, problems }: Status): string[] {
+function linesOf(found: Status): string[] {
+  const { store, log, workers, projections, reactions, erasures, unused, unusedReactions, problems } = found;
   return [
     `store    ${store}`,
     `log      ${log}`,
     `workers  ${workers.length || 'none. "indextable serve" and "indextable worker" each run one'}`,
     ...(projections.length > 0 || reactions.length === 0 ? ['', projectionTableOf(projections)] : []),
     ...(reactions.length > 0 ? ['', reactionTableOf(reactions)] : []),
+    ...erasureLinesOf(erasures),
     ...unusedLinesOf(unused),
     ...unusedReactions.map(
       (name) =>
@@ -41,6 +43,12 @@ function reactionTableOf(reactions: Status['reactions']): string {
     [each.name, each.state, lagOf(each), each.queued, each.parked, each.nextTimerAt].map((cell) => cell ?? undefined),
   );
   return table(['reaction', 'state', 'lag', 'queued', 'parked', 'next timer'], rows);
+}
+
+function erasureLinesOf(erasures: Status['erasures']): string[] {
+  if (!erasures?.length) return [];
+  const rows = erasures.map(({ kind, streams, since }) => [kind, streams, since]);
+  return ['', table(['unfinished', 'streams', 'since'], rows)];
 }
 
 function unusedLinesOf(unused: Status['unused']): string[] {
