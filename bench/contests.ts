@@ -1,6 +1,7 @@
 import { addedIndex } from './derived/added-index.js';
 import { joinedProjecting } from './derived/projecting.js';
 import { joinedQueries } from './derived/queries.js';
+import { eraseMany, eraseOne } from './erasure/erasing.js';
 import { history } from './erasure/history.js';
 import { loneCommands, manyCommands, visibility } from './goals/commands.js';
 import { httpLookups, loneLookups, manyLookups } from './goals/lookups.js';
@@ -29,7 +30,7 @@ export const groups: Record<string, Contest[]> = {
   scale: [...manyProcesses, ...neighbours],
   derived: [...addedIndex, ...joinedQueries, ...joinedProjecting],
   reactions: [backlog, dispatching, handlerLatency, idleTimers],
-  erasure: [history],
+  erasure: [eraseOne, eraseMany, history],
   large: [largeRebuild],
   shapes,
   costs,
