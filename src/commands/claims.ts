@@ -1,5 +1,5 @@
 import { hasCode, IndexTableError } from '../errors.js';
-import { expecting, expectingNoAmendment } from '../log/amendments/amendment.js';
+import { expecting, expectingNoAmendment } from '../log/amendments/appends.js';
 import { NO_STREAM, type EventLog, type LogEvent, type StreamAppend } from '../log/event-log.js';
 import type { Aggregate } from './define-aggregate.js';
 import { appendOnTheSide, internalAppend } from './internal-event.js';

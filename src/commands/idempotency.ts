@@ -2,7 +2,7 @@ import { v5 as uuidOfName } from 'uuid';
 import { hasCode, IndexTableError, type ErrorCode, type ErrorDetails } from '../errors.js';
 import { isInternal } from '../events/names.js';
 import { digest } from '../keys/key-codec.js';
-import { expecting } from '../log/amendments/amendment.js';
+import { expecting } from '../log/amendments/appends.js';
 import { ANY_REQUEST, KEY_USES } from '../log/amendments/mentions.js';
 import type { EventLog, StreamAppend } from '../log/event-log.js';
 import { isRecord } from '../values/plain-data.js';

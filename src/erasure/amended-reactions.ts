@@ -1,4 +1,5 @@
 import { setTimeout } from 'node:timers/promises';
+import { allFinished } from '../async/all-finished.js';
 import type { Membership } from '../cluster/membership.js';
 import { checkpointIn } from '../consumers/checkpoints.js';
 import type { Amendment } from '../log/amendments/amendment.js';
@@ -30,7 +31,7 @@ export class AmendedReactions {
         await setTimeout(ms, undefined, { signal }).catch(() => signal.throwIfAborted());
       }
     };
-    await Promise.all(reactionsIn(await this.membership.refresh()).map(amend));
+    await allFinished(reactionsIn(await this.membership.refresh()).map(amend));
   }
 
   /** Takes those of some events that are timers out of their indexes. */

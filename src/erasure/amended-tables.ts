@@ -1,5 +1,6 @@
-import pMap from 'p-map';
+import pLimit from 'p-limit';
 import { Alarm } from '../async/alarm.js';
+import { allFinished } from '../async/all-finished.js';
 import type { Member, View } from '../cluster/member.js';
 import type { Membership } from '../cluster/membership.js';
 import { isLasting, Overtaken } from '../consumers/failure.js';
@@ -56,7 +57,7 @@ export class AmendedTables {
 
   /** It waits for builds that began earlier, as frequent erasures would otherwise never let a long one end. */
   async amendAll(amendments: readonly Amendment[], signal: AbortSignal): Promise<void> {
-    const alarm = new Alarm(this.membership.views, signal);
+    const [alarm, limit] = [new Alarm(this.membership.views, signal), pLimit(GENERATIONS_AT_ONCE)];
     const [retiredAt, seen] = [new Map<string, number>(), new Map<string, Generation>()];
     try {
       for (; ; signal.throwIfAborted()) {
@@ -69,8 +70,9 @@ export class AmendedTables {
         if (behind.length === 0 && !isWritten) break;
         const step = (generation: Generation): Promise<boolean> =>
           this.step(view, generation, amendments, retiredAt, signal).catch(unlessRaced);
-        if (!(await pMap(behind, step, { concurrency: GENERATIONS_AT_ONCE })).includes(true))
-          await alarm.sleep(POLL_MS);
+        const steps = behind.map((generation) => limit(step, generation));
+        await allFinished(steps);
+        if (!(await Promise.all(steps)).includes(true)) await alarm.sleep(POLL_MS);
       }
     } finally {
       alarm.stop();

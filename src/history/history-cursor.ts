@@ -34,22 +34,28 @@ const cursorSchema = z.strictObject({
 export function toHistoryCursor(
   projection: Projection,
   id: string,
+  amended: number,
   { position, row = null, revisions }: Reached,
 ): string {
   const encode = (cursor: z.infer<typeof cursorSchema>): string =>
     Buffer.from(JSON.stringify(cursor)).toString('base64url');
-  const place = { owner: ownerOf(projection, id), code: codeOf(projection), position, revisions: [...revisions] };
+  const place = {
+    owner: ownerOf(projection, id),
+    code: codeOf(projection, amended),
+    position,
+    revisions: [...revisions],
+  };
   const dates = editsBetween(JSON.parse(JSON.stringify(row)), row).map(({ path }) => [...path]);
   const whole = encode({ ...place, row, dates });
   return whole.length <= LONGEST_CURSOR ? whole : encode(place);
 }
 
-export function fromHistoryCursor(projection: Projection, id: string, cursor: string): Reached {
+export function fromHistoryCursor(projection: Projection, id: string, amended: number, cursor: string): Reached {
   try {
     const text = Buffer.from(cursor, 'base64url').toString();
     const { owner, code, position, revisions, row, dates = [] } = cursorSchema.parse(JSON.parse(text));
     z.literal(ownerOf(projection, id)).parse(owner);
-    if (row === undefined || code !== codeOf(projection)) return { position, revisions: new Map() };
+    if (row === undefined || code !== codeOf(projection, amended)) return { position, revisions: new Map() };
     const edits = dates.map((path) => ({ path, value: new Date(z.string().parse(valueAt(row, path))) }));
     return { position, revisions: new Map(revisions), row: new Freezer().copy(edited(row, edits)) as Fields | null };
   } catch (cause) {
@@ -61,7 +67,7 @@ function ownerOf({ name }: Projection, id: string): string {
   return digest(JSON.stringify([name, id]));
 }
 
-/** A row that other code has made is no place to fold on from. */
-function codeOf(projection: Projection): string {
-  return digest(projection.rowsFingerprint + projection.digest());
+/** A row that other code has made, or that is older than an erasure, is no place to fold on from. */
+function codeOf(projection: Projection, amended: number): string {
+  return digest(projection.rowsFingerprint + projection.digest() + amended);
 }

@@ -66,7 +66,9 @@ export class RowHistory {
   ): Promise<{ items: HistoryStep[]; cursor: string | null }> {
     checkOptions('historyPage', options, expected.historyPage, 'invalid-input');
     const id = toId(given);
-    const start = options.cursor ? fromHistoryCursor(projection, id, options.cursor) : NOWHERE;
+    await this.log.amendments.catchUp();
+    const amended = this.log.amendments.revision;
+    const start = options.cursor ? fromHistoryCursor(projection, id, amended, options.cursor) : NOWHERE;
     const steps = untilStopped(options.signal, this.closing, (signal) => this.steps(projection, id, start, signal));
     const { items, more } = await firstPage(steps, options.limit, jsonFormOfStep);
     const last = items.at(-1);
@@ -74,7 +76,7 @@ export class RowHistory {
     const revisions = new Map(start.revisions);
     if (!projection.id) for (const { event } of items) revisions.set(event.stream, event.revision + 1);
     const reached = { position: last.event.position, row: last.after as Fields | null, revisions };
-    return { items, cursor: toHistoryCursor(projection, id, reached) };
+    return { items, cursor: toHistoryCursor(projection, id, amended, reached) };
   }
 
   private async *steps(

@@ -5,7 +5,7 @@ import { IdempotencyKey, type Send } from '../commands/idempotency.js';
 import { packInput, unpackInput } from '../commands/packed-input.js';
 import { hasCode, IndexTableError } from '../errors.js';
 import { checkEventSize, toJson } from '../events/to-json.js';
-import { expectingNoAmendment } from '../log/amendments/amendment.js';
+import { expectingNoAmendment } from '../log/amendments/appends.js';
 import type { EventLog, LogEvent, Metadata } from '../log/event-log.js';
 import { setTimer, timerIn, type Timer } from './timer.js';
 

@@ -1,6 +1,6 @@
 import { internalAppend } from '../commands/internal-event.js';
 import { hasCode } from '../errors.js';
-import { expecting } from '../log/amendments/amendment.js';
+import { expecting } from '../log/amendments/appends.js';
 import {
   INTERNAL,
   type EventLog,

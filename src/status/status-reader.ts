@@ -64,7 +64,7 @@ export class StatusReader {
     const [projections, reactions, amending] = await Promise.all([
       Promise.all(this.projections.map((each) => this.statusOf(context, each))),
       this.reactions.read(context),
-      erasureStatusOf(logProblem ? { ...context, head: null } : context, log, finishedThrough),
+      erasureStatusOf(logProblem ? { ...context, head: null } : context, log, membership, finishedThrough),
     ]);
 
     for (const { name, state, failure } of projections) {

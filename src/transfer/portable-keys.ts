@@ -2,7 +2,8 @@ import { eventIdOf, type Eventless, type KeyUse, type Refusal } from '../command
 import { internalAppend } from '../commands/internal-event.js';
 import { hasCode } from '../errors.js';
 import { isInternal } from '../events/names.js';
-import { BLANK, expecting } from '../log/amendments/amendment.js';
+import { BLANK } from '../log/amendments/amendment.js';
+import { expecting } from '../log/amendments/appends.js';
 import { KEY_USES } from '../log/amendments/mentions.js';
 import { NO_STREAM, type EventLog, type LogEvent } from '../log/event-log.js';
 import type { Position } from '../log/position.js';

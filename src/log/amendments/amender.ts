@@ -1,7 +1,7 @@
 import { freezeJson } from '../../values/freeze.js';
 import { edited, pathsMatching } from '../../values/paths.js';
 import { fieldOf, isSameData } from '../../values/plain-data.js';
-import { INTERNAL, NO_STREAM, type LogEvent } from '../event-log.js';
+import { INTERNAL, NO_STREAM, type LogEvent } from '../log-event.js';
 import { BLANK, ERASED, type Amendment, type Changes } from './amendment.js';
 import { isOfErased, withoutMessages } from './mentions.js';
 

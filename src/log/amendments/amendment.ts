@@ -1,6 +1,5 @@
-import { randomUUID } from 'node:crypto';
 import { IndexTableError } from '../../errors.js';
-import { INTERNAL, type EventLog, type LogEvent, type StreamAppend } from '../event-log.js';
+import { INTERNAL, type LogEvent } from '../log-event.js';
 import type { Position } from '../position.js';
 
 // An amendment is an erasure or a redaction. It is recorded first, and from then on readers apply it to the events
@@ -36,24 +35,6 @@ export type AmendmentRecord = { readonly filed?: number } & (
 
 /** Reading from the revision `base` on gives all that is unfinished. */
 export type StoredRecord = AmendmentRecord & { readonly base: number };
-
-/** An append of a record, which conflicts unless this process knows all those before it. */
-export function recordAppend({ amendments }: Pick<EventLog, 'amendments'>, record: AmendmentRecord): StreamAppend {
-  const base = (record.kind === 'finish' ? record.through : amendments.finishedThrough) + 1;
-  const data = JSON.stringify({ ...record, base } satisfies StoredRecord);
-  const events = [{ id: randomUUID(), type: `${INTERNAL}Amendment`, version: 1, data }];
-  return { stream: AMENDMENTS, expected: amendments.revision, events };
-}
-
-/** A part of an append that only expects a revision or, with `any`, that the stream is not erased. */
-export function expecting(log: EventLog, stream: string, expected: StreamAppend['expected']): StreamAppend[] {
-  return log.appendsAtomically ? [{ stream, expected, events: [] }] : [];
-}
-
-/** Take it before a read. An append that has it conflicts if an amendment may have changed what was read. */
-export function expectingNoAmendment(log: EventLog): StreamAppend[] {
-  return log.appendsAtomically ? expecting(log, AMENDMENTS, log.amendments.revision) : [];
-}
 
 export function amendedMeanwhile(): IndexTableError {
   return new IndexTableError('not-ready', 'An erasure or a redaction has run at the same time: try again');

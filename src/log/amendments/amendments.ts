@@ -1,5 +1,5 @@
 import { sharedCall } from '../../async/shared-call.js';
-import { NO_STREAM, type LogEvent } from '../event-log.js';
+import { NO_STREAM, type LogEvent } from '../log-event.js';
 import type { Position } from '../position.js';
 import { Amender } from './amender.js';
 import type { Amendment, StoredRecord } from './amendment.js';

@@ -1,7 +1,7 @@
 import { freezeJson } from '../../values/freeze.js';
 import { edited, pathsMatching, valueAt, type Edit, type Path } from '../../values/paths.js';
 import { isRecord, isSameData, listOf } from '../../values/plain-data.js';
-import { INTERNAL, type LogEvent } from '../event-log.js';
+import { INTERNAL, type LogEvent } from '../log-event.js';
 
 // The library's own events hold things that stem from users' streams: hashes, inputs and error messages.
 // This file alone says which event mentions which stream, and where in it those things are.

@@ -1,4 +1,4 @@
-import type { Bookmark, LogEvent, StreamAppend } from '../event-log.js';
+import type { Bookmark, LogEvent, StreamAppend } from '../log-event.js';
 import type { Amendment, Request } from './amendment.js';
 
 /** What to make of stored events. */

@@ -1,5 +1,6 @@
 import pMap from 'p-map';
-import { BLANK, recordAppend, type AmendmentRecord, type Request } from '../amendments/amendment.js';
+import { BLANK, type AmendmentRecord, type Request } from '../amendments/amendment.js';
+import { recordAppend } from '../amendments/appends.js';
 import { KEY_USES, streamsMentionedBy } from '../amendments/mentions.js';
 import type { Purger, Rewrite } from '../amendments/purger.js';
 import type { Bookmark, EventLog, LogEvent } from '../event-log.js';
