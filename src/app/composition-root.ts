@@ -166,7 +166,7 @@ wire(ParkedStreams, 'log', Ledgers);
 
 wire(Refolder, 'store', 'log', Membership, Catalog, Checkpoints, Leases, Projectors, Retention);
 wire(AmendedTables, 'projections', Membership, Catalog, Builds, Dropper, Retention, Refolder);
-wire(AmendedReactions, 'store', Membership, Ledgers);
+wire(AmendedReactions, 'store', 'log', Membership, Ledgers);
 wire(UnneededClaims, 'aggregates', 'log', StreamStates);
 wire(AmendedLog, 'log', Membership, Checkpoints, UnneededClaims, AmendedReactions);
 wire(Sweeper, 'repair', 'store', 'log', Clock, Membership, Snapshots);

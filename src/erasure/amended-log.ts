@@ -7,6 +7,7 @@ import { BLANK, type Amendment } from '../log/amendments/amendment.js';
 import { expectingNoAmendment } from '../log/amendments/appends.js';
 import { CLAIMS, KEY_USES } from '../log/amendments/mentions.js';
 import type { EventLog, LogEvent } from '../log/event-log.js';
+import { reactionOfLedger } from '../reactions/ledger-stream.js';
 import { streamsOfAll } from './affected-rows.js';
 import type { AmendedReactions } from './amended-reactions.js';
 import { OldTexts } from './old-texts.js';
@@ -26,14 +27,16 @@ export class AmendedLog {
   async purge(amendments: readonly Amendment[], signal: AbortSignal): Promise<boolean> {
     const { purger } = this.log;
     const [amender, streams, texts] = [new Amender(amendments), streamsOfAll(amendments), new OldTexts()];
-    if (purger.lastKeptAt) await untilNotOvertaken(() => this.moveCheckpointsBack());
+    await this.moveCheckpointsBack((event) => amender.amend(event) === event);
     const redacted = streams.filter((stream) => !amender.isErased(stream));
     for await (const events of redacted.length > 0 ? purger.storedEvents(redacted) : []) {
       for (const event of events) texts.add(event, amender.versionsOf(event).at(-1) ?? event);
     }
     const rewrite = { amendments, edit: (event: LogEvent): LogEvent => texts.removeFrom(amender.amend(event)) };
+    const lastMentions = new Map<string, number>();
     for await (const mentions of purger.storedMentions(streams)) {
       signal.throwIfAborted();
+      for (const { stream, revision } of mentions) if (reactionOfLedger(stream)) lastMentions.set(stream, revision);
       const gone = mentions.filter((event) => amender.amend(event).type === BLANK);
       const keys = new Set(gone.filter(({ stream }) => stream.startsWith(KEY_USES)));
       await this.reactions.unlistTimers(gone);
@@ -46,14 +49,32 @@ export class AmendedLog {
       )
         return false;
     }
+    await this.truncateLedgers(lastMentions, signal);
     return purger.purgeStreams(streams, rewrite);
   }
 
   /** A consumer that stands still at an erased event would take the log for another once a scavenge has removed that. */
-  private async moveCheckpointsBack(): Promise<void> {
-    for (const checkpoint of valuesIn<Checkpoint>(await this.membership.refresh(), CHECKPOINT_KEYS)) {
-      const { position, id } = (await this.log.purger.lastKeptAt?.(checkpoint)) ?? checkpoint;
-      if (position !== checkpoint.position) await this.checkpoints.commit([guardOf(checkpoint, { position, id })]);
+  private async moveCheckpointsBack(isKept: (event: LogEvent) => boolean): Promise<void> {
+    const { scavenged } = this.log.purger;
+    if (!scavenged) return;
+    await untilNotOvertaken(async () => {
+      for (const checkpoint of valuesIn<Checkpoint>(await this.membership.refresh(), CHECKPOINT_KEYS)) {
+        const { position, id } = await scavenged.lastKeptAt(checkpoint, isKept);
+        if (position !== checkpoint.position) await this.checkpoints.commit([guardOf(checkpoint, { position, id })]);
+      }
+    });
+  }
+
+  /** Where a ledger's reports cannot be changed, those with a failure's message go with all that came before them. */
+  private async truncateLedgers(lastMentions: ReadonlyMap<string, number>, signal: AbortSignal): Promise<void> {
+    const { scavenged } = this.log.purger;
+    for (const [stream, through] of lastMentions) {
+      const reaction = reactionOfLedger(stream);
+      if (!scavenged || reaction === undefined) continue;
+      const base = await this.reactions.shortenLedger(reaction, through, signal);
+      const isTruncated = (event: LogEvent): boolean => event.stream === stream && event.revision < base;
+      await this.moveCheckpointsBack((event) => !isTruncated(event) && this.log.amendments.amend(event) === event);
+      await scavenged.truncate(stream, base);
     }
   }
 

@@ -19,8 +19,14 @@ export type Report = {
 /** Reading from the revision `base` on gives the whole ledger. */
 export type LedgerRecord = (Order | Report) & { readonly base: number };
 
+const LEDGERS = `${INTERNAL}reaction-`;
+
 export function ledgerStreamOf(reaction: string): string {
-  return `${INTERNAL}reaction-${reaction}`;
+  return LEDGERS + reaction;
+}
+
+export function reactionOfLedger(stream: string): string | undefined {
+  return stream.startsWith(LEDGERS) ? stream.slice(LEDGERS.length) : undefined;
 }
 
 /** One process's copy of a ledger, as far as it has read the stream. */
@@ -30,7 +36,8 @@ export class LedgerStream {
   revision = NO_STREAM;
   /** By stream, the revision of the last report that has its queue. Oldest first. */
   protected readonly reportedAt = new Map<string, number>();
-  private base = 0;
+  /** The revision of the last order to repeat the queues. */
+  protected repeatsThrough = NO_STREAM;
 
   constructor(
     protected readonly log: EventLog,
@@ -44,17 +51,14 @@ export class LedgerStream {
   readonly read = sharedCall(async (): Promise<Ledger> => {
     const last = await this.log.lastEvent(this.name);
     const [revision, base] = last ? [last.revision, (last.data as LedgerRecord).base] : [NO_STREAM, 0];
-    if (base > this.revision + 1 || revision < this.revision) {
-      [this.ledger, this.revision] = [new Ledger(this.ledger.reaction), base - 1];
-      this.reportedAt.clear();
-    }
+    if (base > this.revision + 1 || revision < this.revision) this.startOver(base);
     if (revision > this.revision) await this.readOn();
     return this.ledger;
   });
 
   /** Gives the ledger once the order has been carried out. */
   async order(order: Order): Promise<Ledger> {
-    const record: LedgerRecord = { ...order, base: this.base };
+    const record: LedgerRecord = { ...order, base: this.ledger.base };
     await this.log.append([internalAppend(this.name, 'any', 'Ledger', record)]);
     return this.read();
   }
@@ -66,11 +70,20 @@ export class LedgerStream {
         const record = event.data as LedgerRecord;
         if ('amendment' in record) await this.log.amendments.reach(record.amendment);
         if (event.revision <= this.revision) continue;
+        // An erasure has cut the stream short.
+        if (event.revision > this.revision + 1) this.startOver(event.revision);
+        if (record.kind === 'repeat') this.repeatsThrough = event.revision;
         if (record.kind === 'report') this.takeReport(record, event);
         else this.takeOrder(record, event);
-        [this.revision, this.base, this.ledger.recordedAt] = [event.revision, record.base, event.recordedAt];
+        [this.revision, this.ledger.recordedAt] = [event.revision, event.recordedAt];
+        this.ledger.base = Math.max(this.ledger.base, record.base);
       }
     }
+  }
+
+  private startOver(base: number): void {
+    [this.ledger, this.revision, this.repeatsThrough] = [new Ledger(this.ledger.reaction), base - 1, NO_STREAM];
+    this.reportedAt.clear();
   }
 
   protected takeReport({ header, queues }: Report, { revision }: LogEvent): void {

@@ -9,7 +9,7 @@ import type { Queue } from './queue.js';
 
 const REPORT_BYTES = 200_000;
 /** A queue that stands still is repeated now and then, so that no reader has to go far back for it. */
-const REPEAT = { afterReports: 100, perReport: 20 };
+const REPEAT = { afterReports: 100, perReport: 20, perOrderedReport: 200 };
 
 /** The worker's copy of a ledger. It runs ahead of the stream, which each report brings up to date. */
 export class LedgerWriter extends LedgerStream {
@@ -25,7 +25,7 @@ export class LedgerWriter extends LedgerStream {
   private changedAt = { next: Infinity, sent: Infinity };
 
   get hasNews(): boolean {
-    return this.changedAt.next !== Infinity || this.ledger.awaitsReport;
+    return this.changedAt.next !== Infinity || this.ledger.awaitsReport || this.isRepeating;
   }
 
   /** For how long a change has gone unreported. */
@@ -52,6 +52,10 @@ export class LedgerWriter extends LedgerStream {
   readonly report = sharedCall(async (): Promise<void> => {
     while (this.hasNews && !(await this.tryToReport())) await this.readOn();
   });
+
+  private get isRepeating(): boolean {
+    return this.repeatsThrough >= 0 && (this.reportedAt.values().next().value ?? Infinity) < this.repeatsThrough;
+  }
 
   private async tryToReport(): Promise<boolean> {
     if (this.isOvertaken) throw new Overtaken();
@@ -90,9 +94,10 @@ export class LedgerWriter extends LedgerStream {
 
   private *dueForRepeating(): Generator<string> {
     const before = this.revision - REPEAT.afterReports - (2 * this.reportedAt.size) / REPEAT.perReport;
+    const most = this.isRepeating ? REPEAT.perOrderedReport : REPEAT.perReport;
     let count = 0;
     for (const [stream, revision] of this.reportedAt) {
-      if (revision > before || count++ === REPEAT.perReport) return;
+      if (revision > Math.max(before, this.repeatsThrough) || count++ === most) return;
       yield stream;
     }
   }

@@ -31,6 +31,8 @@ export type Order =
   | { readonly kind: 'import'; readonly isUnderWay: boolean }
   /** Follows the amendment of that revision. The worker answers with a report, which shows that it knows of it. */
   | { readonly kind: 'erase' | 'redact'; readonly streams: readonly string[]; readonly amendment: number }
+  /** Has every queue reported again, so that nothing before this order is needed. */
+  | { readonly kind: 'repeat' }
   | { readonly kind: 'retry'; readonly stream?: string }
   | ({ readonly kind: 'discard' } & Pick<LogEvent, 'stream' | 'type' | 'revision'>);
 
@@ -42,6 +44,8 @@ export class Ledger {
   readonly queues = new Map<string, Queue>();
   /** When its last record was written, in milliseconds since 1970. */
   recordedAt = 0;
+  /** No record before this revision is needed. */
+  base = 0;
   /** Set from an order that the worker must answer until its next report. */
   awaitsReport = false;
 
@@ -116,6 +120,9 @@ export class Ledger {
       case 'redact':
         this.awaitsReport = true;
         return this.forget(new Set(order.streams), order.kind === 'erase');
+      case 'repeat':
+        this.awaitsReport = true;
+        return [];
       case 'retry': {
         const streams = order.stream === undefined ? this.queues.keys() : [order.stream];
         return this.change(streams, (queue) => (queue.failure ? released(queue) : queue));

@@ -2,6 +2,7 @@ import type { App } from 'indextable';
 import { MongoClient, type Db, type Document } from 'mongodb';
 import { beforeAll, describe, expect, onTestFinished, test } from 'vitest';
 import { users } from '../../examples/shop/users.js';
+import { everyItem } from '../erasure/traces.js';
 import { bothExamples, expectLibraryAnswers, loadSampleData, sampleDataDir } from '../examples/answers.js';
 import { collect, latest, openApp } from '../support/apps.js';
 import { startCluster, withDatabase, type Cluster } from '../support/mongodb-servers.js';
@@ -95,6 +96,13 @@ describe('on a cluster of three shards', () => {
     const { position } = await app.dispatch('ChangeEmail', { userId: '1', email: 'zed@example.com' });
     const found = await app.query(users).index.byEmail.get('zed@example.com', { ...latest, waitFor: position });
     expect(found?.id).toBe('1');
+    expect((await app.verify(users)).ok).toBe(true);
+
+    await app.erase('user-2');
+    await spread(db, 'indextable.log.streams');
+    await app.erase('user-1');
+    expect((await everyItem(db)).filter((item) => /zed@|user[12]@/.test(item))).toEqual([]);
+    await app.dispatch('ChangeEmail', { userId: '3', email: 'zed@example.com' });
     expect((await app.verify(users)).ok).toBe(true);
   });
 });

@@ -7,10 +7,19 @@ export interface Rewrite {
   readonly edit: (event: LogEvent) => LogEvent;
 }
 
+export interface Scavenged {
+  /** The bookmark, or else the last one before it whose event is kept. */
+  lastKeptAt(bookmark: Bookmark, isKept: (event: LogEvent) => boolean): Promise<Bookmark>;
+  /** Deletes a stream's events before a revision. */
+  truncate(stream: string, before: number): Promise<void>;
+}
+
 /** Takes data out of a log for good. Each call may be repeated, and gives false where the work must start over. */
 export interface Purger {
   /** Whether it can change an event, and empty a stream so that it starts anew. If not, it can only delete streams. */
   readonly rewrites: boolean;
+  /** Present where it cannot, so that what it deletes loses its place in the log. */
+  readonly scavenged?: Scavenged;
 
   /** Records an amendment. `alongside` are appends that land with it, where the log `appendsAtomically`. */
   record(request: Request, alongside: readonly StreamAppend[]): Promise<boolean>;
@@ -18,9 +27,6 @@ export interface Purger {
   storedEvents(streams: readonly string[]): AsyncIterable<readonly LogEvent[]>;
   /** The library's own events that mention them, as they are stored. */
   storedMentions(streams: readonly string[]): AsyncIterable<readonly LogEvent[]>;
-
-  /** Present where an erased event loses its place. Gives the bookmark, or else the last before it whose event stays. */
-  lastKeptAt?(bookmark: Bookmark): Promise<Bookmark>;
 
   /** Removes internal streams, names and all where it can. It is given all of their events. */
   remove(events: readonly LogEvent[], alongside: readonly StreamAppend[]): Promise<boolean>;

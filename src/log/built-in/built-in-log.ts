@@ -70,7 +70,7 @@ export class BuiltInLog implements EventLog {
     this.copier = new StreamCopier(store, this.pages, this.chunks, this.tail);
     const stale = new StaleChunks(this.pages, this.chunks, this.copier, this.amendments);
     this.streams = new StreamTable(this.chunks, this.copier, this.tail, this.amendments, stale);
-    this.rewriter = new PageRewriter(store, this.pages, this.chunks);
+    this.rewriter = new PageRewriter(store, this.pages);
     this.purger = new BuiltInPurger(store, this, this.streams, this.copier, stale, this.rewriter);
     this.writer = new PageWriter(store, this.pages, this.tail);
     this.commits = new GroupCommit(store, this.tail, this.streams, this.copier, this.writer);

@@ -1,12 +1,11 @@
 import { LRUCache } from 'lru-cache';
 import { digest } from '../../keys/key-codec.js';
-import { EVERY_KEY } from '../../keys/key-range.js';
 import type { Guard, Item, Store, Writes } from '../../store/store.js';
 import { keysOf, type TableReader } from '../../store/table-reader.js';
 import { amendedMeanwhile } from '../amendments/amendment.js';
 import type { LogEvent, LogInspection } from '../event-log.js';
 import { toPosition } from '../position.js';
-import { numberOf, pageKey, pagesStarting, parseEvents, readPages, type StoredPage } from './pages.js';
+import { numberOf, pagesStarting, parseEvents, readPages, type StoredPage } from './pages.js';
 import { RevisionCheck } from './revision-check.js';
 import { CHUNK_KEYS, chunksOf, firstNumberOf, pointersOf, STREAMS, type Chunk } from './stream-chunks.js';
 import type { Tail } from './tail.js';
@@ -66,7 +65,7 @@ export class LogCheck {
   private async checkPages(): Promise<void> {
     const { start, inspection } = this;
     let previous: { readonly last: number; readonly token?: string } = { last: 0 };
-    for await (const stored of readPages(this.pages, { ...EVERY_KEY, to: pageKey(start.end + 1) })) {
+    for await (const stored of readPages(this.pages, pagesStarting(0, start.end))) {
       const copied: { events: LogEvent[] }[] = [];
       for (const page of stored) {
         const events = eventsIn(page);

@@ -3,13 +3,12 @@ import { NIL } from 'uuid';
 import { hasCode } from '../../errors.js';
 import type { Guard, Item, Store } from '../../store/store.js';
 import type { TableReader } from '../../store/table-reader.js';
-import type { Fields } from '../../values/plain-data.js';
 import { BLANK } from '../amendments/amendment.js';
 import type { LogEvent } from '../event-log.js';
 import { formatEvents, pageKey, PAGES, pagesStarting, parseEvents, type StoredPage } from './pages.js';
 import { itemsOf, STREAMS } from './stream-chunks.js';
 
-/** In the stream table. Its version changes with each rewrite. */
+/** Before the first page, as only a read of that table binds later reads of it. Its version changes with each rewrite. */
 const LOCK_KEY = '#rewrite';
 const PAGES_AT_ONCE = { first: 8, most: 256, bytes: 4 * 1024 * 1024 };
 
@@ -18,14 +17,13 @@ export class PageRewriter {
   constructor(
     private readonly store: Store,
     private readonly pages: TableReader<StoredPage>,
-    private readonly table: TableReader<Fields>,
   ) {}
 
   /** Take it before reading pages. A commit under it fails if any page has been rewritten since. */
   async guard(): Promise<Guard> {
-    const expected = ((await this.table.get(LOCK_KEY))?.version as number | undefined) ?? 'absent';
+    const expected = ((await this.pages.get(LOCK_KEY)) as { version?: number } | undefined)?.version ?? 'absent';
     // Random, as a counter would repeat its values after a restore.
-    return { table: STREAMS, key: LOCK_KEY, expected, value: { version: randomInt(2 ** 47) } };
+    return { table: PAGES, key: LOCK_KEY, expected, value: { version: randomInt(2 ** 47) } };
   }
 
   /** The pages that hold some events, a few at a time. */
