@@ -2,6 +2,7 @@ import { defineAggregate, defineApp, defineEvents, defineProjection, reject, ver
 import { z } from 'zod';
 import { bankOf, type OnCall } from './bank.js';
 import { followersOf } from './followers.js';
+import { peopleOf, person, renewer } from './people.js';
 import { SINCE } from './releases.js';
 
 /** All of them exist before the first fault, so an index that lists fewer is half-built. */
@@ -106,12 +107,14 @@ export function chaosApp(hasBuiltInLog: boolean, release: number, onCall: OnCall
   const rebuiltJoined = follower('rebuiltJoined', { partitions: 2, inline: hasBuiltInLog });
   const joined = [keptJoined, rebuiltJoined];
   const { desk, account, teller } = bankOf(release, onCall);
+  const { people, friends, clubs } = peopleOf(release, hasBuiltInLog);
   const config = defineApp({
-    aggregates: [counter, user, desk, account],
-    projections: [...tallies, ...joined, users],
-    reactions: [teller],
+    aggregates: [counter, user, desk, account, person],
+    projections: [...tallies, ...joined, users, people, friends, clubs],
+    reactions: [teller, renewer],
   });
-  return { config, tallies, joined, users, rebuildable: [...rebuilt, rebuiltJoined, users].map(({ name }) => name) };
+  const rebuildable = [...rebuilt, rebuiltJoined, users, friends, clubs].map(({ name }) => name);
+  return { config, tallies, joined, users, rebuildable };
 }
 
 export type ChaosApp = ReturnType<typeof chaosApp>;

@@ -21,7 +21,7 @@ export function* checkJournals(notes: readonly Timed[], history: History): Gener
   }
 }
 
-function* checkCommands(notes: readonly Timed[], { commands }: History): Generator<string> {
+function* checkCommands(notes: readonly Timed[], { commands, people }: History): Generator<string> {
   const sends = groupBy(only('sent', notes), ({ input }) => input.token);
   const acknowledgements = groupBy(only('acknowledged', notes), ({ token }) => token);
   const failures = groupBy(only('failed', notes), ({ token }) => token);
@@ -33,7 +33,7 @@ function* checkCommands(notes: readonly Timed[], { commands }: History): Generat
     const expected = tries[0]!.input.amounts?.length ?? 1;
     const { stream, nth } = events.at(-1) ?? {};
     if (!stream) {
-      if (results.length > 0) yield `${token} was acknowledged and is lost`;
+      if (results.length > 0 && !people.erased.has(tries[0]!.input.id)) yield `${token} was acknowledged and is lost`;
       continue;
     }
     if (events.length !== expected) yield `${token} has ${events.length} events in the log, not ${expected}`;

@@ -2,6 +2,7 @@ import { isDeepStrictEqual } from 'node:util';
 import type { App } from 'indextable';
 import pRetry from 'p-retry';
 import type { ChaosApp } from './app.js';
+import { groupBy } from './group-by.js';
 import { emailIn, type History } from './history.js';
 import type { Follower } from './joined-model.js';
 import { HAVING } from './releases.js';
@@ -14,7 +15,7 @@ export async function checkTables(
   app: App,
   { tallies, joined, users }: ChaosApp,
   release: number,
-  { countersIn, holdings, joined: { rows: followers } }: History,
+  { countersIn, holdings, joined: { rows: followers }, people }: History,
 ): Promise<string[]> {
   const violations: string[] = [];
   const compare = async (table: string, stored: Promise<{ items: readonly unknown[] }>, expected: unknown[]) => {
@@ -60,6 +61,15 @@ export async function checkTables(
   const byEmail = owners.toSorted(by(({ row }) => row.email.toLowerCase())).map(({ id }) => id);
   await compare('users', rowsOf('users'), owners);
   await compare('users.byEmail', app.query(users).index.byEmail.ids([], SETTLED), byEmail);
+
+  for (const [name, rows] of Object.entries(people.rows)) {
+    await compare(name, rowsOf(name), rows.toSorted(by(({ id }) => id)));
+  }
+  const byHandle = people.rows.people.toSorted(by(({ row }) => row.handle));
+  await compare('people.byHandle', app.query('people').index.byHandle!.list([], SETTLED), byHandle);
+  const secrets = people.rows.friends.flatMap(({ row }) => row.friend?.secret ?? []).sort();
+  const bySecret = [...groupBy(secrets, String)].map(([key, { length }]) => ({ key, count: length, sum: {} }));
+  await compare('friends.totals.bySecret', app.query('friends').totals.bySecret!.list([], SETTLED), bySecret);
 
   const beHealthy = async () => {
     const { problems, projections } = await app.status();

@@ -29,11 +29,16 @@ export class Client {
     private readonly dice: Dice,
   ) {}
 
-  /** One command after another. A lane starts with the one that it was killed in. */
-  async write(lane: string): Promise<void> {
+  /** A lane starts with the command that it was killed in. Gives a number that none of its tokens has. */
+  async resume(lane: string): Promise<number> {
     const earlier = only('sent', this.journal.read()).filter((sent) => sent.lane === lane);
     if (earlier.at(-1)?.isKeyed) await this.send(earlier.at(-1)!);
-    for (let count = earlier.length; await this.goesOn(); count++) {
+    return earlier.length;
+  }
+
+  /** One command after another. */
+  async write(lane: string): Promise<void> {
+    for (let count = await this.resume(lane); await this.goesOn(); count++) {
       const sent = this.invent(lane, `${lane}/${count}`);
       const result = await this.send(sent);
       if (!result) continue;
@@ -95,17 +100,18 @@ export class Client {
     return { command: isExpress ? 'RequestExpress' : 'RequestTransfer', input };
   }
 
-  private async send(sent: Sent): Promise<Dispatched | undefined> {
-    const { token } = sent.input;
+  async send(sent: Sent): Promise<Dispatched | undefined> {
+    const { token, secret } = sent.input;
     for (; ; await setTimeout(PACE_MS)) {
       this.journal.write(sent);
       try {
-        const options = { metadata: { release: this.part.release }, idempotencyKey: sent.isKeyed ? token : undefined };
+        const idempotencyKey = sent.isKeyed ? (secret ?? token) : undefined;
+        const options = { metadata: { release: this.part.release }, idempotencyKey };
         const result = await this.app.dispatch(sent.command, sent.input, options);
         this.journal.write({ kind: 'acknowledged', token, result });
         return result;
       } catch (error) {
-        const code = this.codeOf(error, REFUSALS);
+        const code = this.codeOf(error, secret ? [...REFUSALS, 'stream-deleted'] : REFUSALS);
         this.journal.write({ kind: 'failed', token, code });
         if (!sent.isKeyed || !EXCUSED.includes(code)) return undefined;
       }
@@ -147,16 +153,16 @@ export class Client {
     }
   }
 
-  private async goesOn(): Promise<boolean> {
-    await setTimeout(this.dice.below(2 * PACE_MS));
+  async goesOn(paceMs = PACE_MS): Promise<boolean> {
+    await setTimeout(this.dice.below(2 * paceMs));
     return !this.isStopping;
   }
 
-  private async excusing(call: Promise<unknown>, ...codes: string[]): Promise<void> {
+  async excusing(call: Promise<unknown>, ...codes: string[]): Promise<void> {
     await call.catch((error) => this.codeOf(error, this.isStopping ? [...codes, 'closed'] : codes));
   }
 
-  private codeOf(error: unknown, alsoExcused: readonly string[]): string {
+  codeOf(error: unknown, alsoExcused: readonly string[]): string {
     const code = error instanceof IndexTableError ? error.code : 'unwrapped';
     if (![...EXCUSED, ...alsoExcused, ...(this.part.hasDeploys ? EXCUSED_BY_DEPLOYS : [])].includes(code)) {
       this.journal.write({ kind: 'violation', message: `a call failed with ${code}: ${(error as Error)?.stack}` });

@@ -1,5 +1,6 @@
 import type { PortableEvent } from 'indextable';
 import { JoinedModel } from './joined-model.js';
+import { PeopleModel } from './people-model.js';
 import { SINCE, STEADY_RELEASE } from './releases.js';
 
 // A plain fold of the log, which shares no code with the library or with the app's handlers.
@@ -24,6 +25,7 @@ export interface History {
   /** Each counter's row after each of its events, as a release folds them. */
   readonly countersIn: (release: number) => Map<string, Tally[]>;
   readonly joined: JoinedModel;
+  readonly people: PeopleModel;
   readonly holdings: Map<string, Holding>;
   /** Each time that a writer with the rule gave out an address which, by its own code, another user had. */
   readonly clashes: { readonly gain: Holding; readonly rival: Holding }[];
@@ -42,6 +44,7 @@ export function replay(events: readonly PortableEvent[]): History {
   const tallies = (factor: number) => new Map([...amounts].map(([id, added]) => [id, talliesOf(added, factor)]));
   const history: Omit<History, 'countersIn'> = {
     joined: new JoinedModel(events),
+    people: new PeopleModel(events),
     holdings: new Map(),
     clashes: [],
     commands: new Map(),
@@ -51,11 +54,12 @@ export function replay(events: readonly PortableEvent[]): History {
   for (const { stream, type, data, metadata } of events) {
     // What the reaction sent has a checker of its own.
     if (stream.startsWith('account-')) continue;
+    if (type === '$erased' && stream.startsWith('person-')) continue;
     const id = stream.slice(stream.indexOf('-') + 1);
     const { token, cents, amount = cents / 100, nth, email } = data as Data;
     const release = Number(metadata?.release ?? STEADY_RELEASE);
     commands.set(token, [...(commands.get(token) ?? []), { stream, nth }]);
-    if (stream.startsWith('desk-')) continue;
+    if (stream.startsWith('desk-') || stream.startsWith('person-')) continue;
     if (type === 'Added') {
       const added = amounts.get(id) ?? [];
       if (nth !== added.length) violations.push(`${token} was decided at event ${nth} of ${id}, not ${added.length}`);

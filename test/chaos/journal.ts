@@ -2,12 +2,15 @@ import { appendFileSync, existsSync, readFileSync } from 'node:fs';
 import type { Dispatched } from 'indextable';
 import type { TransferRequest } from './bank.js';
 import type { JoinedAnswer } from './joined-model.js';
+import type { Details } from './people.js';
 
 export interface Sent {
   readonly kind: 'sent';
   readonly lane: string;
-  readonly command: 'Add' | 'TakeEmail' | 'DeleteUser' | 'RequestTransfer' | 'RequestExpress';
-  readonly input: { id: string; token: string; amounts?: number[]; email?: string } & Partial<TransferRequest>;
+  readonly command: 'Add' | 'TakeEmail' | 'DeleteUser' | 'RequestTransfer' | 'RequestExpress' | 'Enrol' | 'Change';
+  readonly input: { id: string; token: string; amounts?: number[]; email?: string } & Partial<
+    TransferRequest & Details
+  >;
   /** Sent under an idempotency key, and again until the answer is final. */
   readonly isKeyed: boolean;
 }
@@ -38,6 +41,17 @@ export type Note =
   | { readonly kind: 'listing'; readonly projection: string; readonly entries: number }
   | { readonly kind: 'rebuilt' | 'verified'; readonly projection: string }
   | { readonly kind: 'called'; readonly token: string; readonly key: string }
+  | { readonly kind: 'amending'; readonly how: 'erase' | 'redact'; readonly id: string; readonly token: string }
+  | { readonly kind: 'amended'; readonly token: string }
+  | { readonly kind: 'notAmended'; readonly token: string; readonly code: string }
+  | {
+      readonly kind: 'shown';
+      readonly source: string;
+      /** When the read began. */
+      readonly since: number;
+      /** The personal values in its answer. */
+      readonly values: string[];
+    }
   | { readonly kind: 'violation'; readonly message: string };
 
 export type Timed<Kind extends Note['kind'] = Note['kind']> = Extract<Note, { kind: Kind }> & { readonly at: number };

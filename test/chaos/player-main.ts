@@ -6,6 +6,7 @@ import { STUMBLE } from './bank.js';
 import { Client } from './client.js';
 import { Dice } from './dice.js';
 import { Journal } from './journal.js';
+import { PeopleClient } from './people-client.js';
 import type { Order, Part } from './player.js';
 
 const part: Part = JSON.parse(process.argv[2]!);
@@ -33,14 +34,18 @@ app.activity.subscribe((activity) => {
   const { outcome, stream, message = '' } = activity;
   // A fault may hold a try up past its timeout, but no send may show it to the handler.
   if (outcome === 'failed' && (message === STUMBLE || message.includes('did not finish within'))) return;
+  // A try at an event that is amended meanwhile must not set its timer.
+  if (outcome === 'failed' && stream.startsWith('person-') && message === 'Its event was erased or redacted') return;
   journal.write({ kind: 'violation', message: `the reaction ${outcome} at ${stream}: ${message}` });
 });
 
 const client = new Client(app as App, tables, part, journal, new Dice(seed));
+const people = new PeopleClient(app as App, client, journal, new Dice(`${seed}/people`));
+if (role === 'writer') void people.amend(name, log === undefined);
 const loops = {
   worker: () => [],
-  writer: () => ['a', 'b'].map((lane) => client.write(name + lane)),
-  reader: () => [client.read(), client.read()],
+  writer: () => [client.write(`${name}a`), client.write(`${name}b`), people.write(`${name}p`)],
+  reader: () => [client.read(), client.read(), people.read()],
 }[role]();
 
 process.on('message', async (order: Order) => {

@@ -6,6 +6,8 @@ export const SINCE = {
   expressRequests: 1,
   /** A second version of an event, and a handler that changes with it but gives the same rows. */
   cents: 2,
+  /** A new version of the clubs, so that an erasure meets generations which its process cannot fold. */
+  newClubs: 2,
   rename: 3,
   /** A handler that gives other unique keys. */
   trim: 3,

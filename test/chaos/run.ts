@@ -7,7 +7,9 @@ import pMap from 'p-map';
 import { Turns } from '../../src/async/turns.js';
 import { chaosApp, COUNTERS } from './app.js';
 import { checkJournals } from './check-journals.js';
+import { PeopleChecker, type ErasureWork } from './check-people.js';
 import { checkTables } from './check-tables.js';
+import { checkTraces, untilAmended } from './check-traces.js';
 import { checkEnoughWork, checkTransfers, workIn, type ReactionWork } from './check-transfers.js';
 import { withDeploys } from './deploys.js';
 import { Dice } from './dice.js';
@@ -35,6 +37,7 @@ export interface ChaosReport {
   readonly failures: Readonly<Record<string, number>>;
   readonly events: number;
   readonly reaction: ReactionWork;
+  readonly erasure: ErasureWork;
   /** Where the journals are. They are kept only after a violation. */
   readonly folder: string;
 }
@@ -115,7 +118,9 @@ async function run(options: ChaosOptions, folder: string, defer: Defer): Promise
   await Promise.all(players.filter(({ part }) => part.role !== 'worker').map((player) => player.stop()));
 
   const app = await open(last);
-  await untilDrained(app).catch(({ message }) => own.write({ kind: 'violation', message }));
+  for (const until of [untilDrained, untilAmended]) {
+    await until(app).catch(({ message }) => own.write({ kind: 'violation', message }));
+  }
   const events = [];
   for await (const event of app.export()) events.push(event);
   const history = replay(events);
@@ -123,11 +128,15 @@ async function run(options: ChaosOptions, folder: string, defer: Defer): Promise
   await Promise.all(players.filter(({ part }) => part.role === 'worker').map((player) => player.stop()));
   const notes = [own, ...players.map(({ journal }) => journal)].flatMap((journal) => journal.read());
   const reaction = workIn(events, notes);
+  const people = new PeopleChecker(notes, history.people);
+  const traces = await checkTraces(direct, people, history.people);
   return {
     violations: [
       ...unlike,
       ...checkJournals(notes, history),
       ...checkTransfers(events, notes),
+      ...people.check(),
+      ...traces,
       ...checkEnoughWork(reaction, options.faults),
     ],
     faults: countEach(faults.map(({ kind }) => kind)),
@@ -135,6 +144,7 @@ async function run(options: ChaosOptions, folder: string, defer: Defer): Promise
     failures: countEach(notes.flatMap((note) => (note.kind === 'failed' ? note.code : []))),
     events: events.length,
     reaction,
+    erasure: people.work,
     folder,
   };
 }

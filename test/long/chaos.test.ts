@@ -6,12 +6,16 @@ import { expectToSurvive } from '../chaos/survival.js';
 async function survive(options: ChaosOptions) {
   const report = await expectToSurvive(options);
   console.log(JSON.stringify(report));
+  expect(report.erasure.erasures).toBeGreaterThan(0);
+  expect(report.notes.amended).toBeGreaterThan(0);
+  expect(report.notes.shown).toBeGreaterThan(options.faults);
   return report;
 }
 
 test('500 faults, 25 of them failovers of three members, lose, double and reorder nothing', async () => {
-  const { notes } = await survive({ seed: 7, faults: 500, store: 'mongodb', log: 'built-in', members: 3 });
+  const { notes, erasure } = await survive({ seed: 7, faults: 500, store: 'mongodb', log: 'built-in', members: 3 });
   for (const count of [notes.owner, notes.listing, notes.rebuilt, notes.verified]) expect(count).toBeGreaterThan(0);
+  for (const count of Object.values(erasure)) expect(count).toBeGreaterThan(0);
 });
 
 test('nor do 500 faults with the eventstoredb log', async () => {
