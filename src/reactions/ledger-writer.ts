@@ -54,7 +54,13 @@ export class LedgerWriter extends LedgerStream {
   });
 
   private get isRepeating(): boolean {
-    return this.repeatsThrough >= 0 && (this.reportedAt.values().next().value ?? Infinity) < this.repeatsThrough;
+    return this.repeatsThrough >= 0 && (this.oldestNeeded() ?? Infinity) < this.repeatsThrough;
+  }
+
+  /** The revision of the first report that has a queue which is still there. */
+  private oldestNeeded(): number | undefined {
+    for (const [stream, revision] of this.reportedAt) if (this.ledger.queues.has(stream)) return revision;
+    return undefined;
   }
 
   private async tryToReport(): Promise<boolean> {
@@ -64,7 +70,7 @@ export class LedgerWriter extends LedgerStream {
     const queues = streams.map((stream) => [stream, ledger.queues.get(stream) ?? null] as const);
     for (const [stream, queue] of queues) if (queue) reportedAt.delete(stream);
     for (const [stream, queue] of queues) if (queue) reportedAt.set(stream, revision + 1);
-    const [base = revision + 1] = reportedAt.values();
+    const base = this.oldestNeeded() ?? revision + 1;
     const record: LedgerRecord = { kind: 'report', writer, header: ledger.header, queues, base };
     [this.bytes, this.changedAt] = [0, { next: Infinity, sent: this.changedAt.next }];
     this.changed.clear();
