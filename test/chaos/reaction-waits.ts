@@ -18,12 +18,8 @@ async function until(app: App, goal: string, holds: (status: ReactionStatus, pro
   // Twice in a row, as a status is read in parts, and can miss a timer on its way from the index to the queue.
   for (let streak = 0; streak < 2; await setTimeout(POLL_MS)) {
     const { reactions, problems } = await app.status();
-    streak = holds(
-      reactions.find(({ name }) => name === 'teller')!,
-      problems,
-    )
-      ? streak + 1
-      : 0;
+    const teller = reactions.find(({ name }) => name === 'teller')!;
+    streak = holds(teller, problems) ? streak + 1 : 0;
     if (streak === 0 && Date.now() > deadline) {
       throw new Error(`the reaction did not ${goal}: ${JSON.stringify([...reactions, ...problems])}`);
     }

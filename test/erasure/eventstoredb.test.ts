@@ -120,8 +120,7 @@ test('the store and all answers are clean before and after a scavenge, which tak
 
   await expectAllClean();
   for (const each of people.projections) expect(await app.verify(each)).toMatchObject({ ok: true });
-  // A reaction's ledger must live on, and it has the message of each failure.
-  expect(typesWithMarker(server)).toEqual(['indextable.Ledger']);
+  expect(typesWithMarker(server)).toEqual([]);
 });
 
 test.for(['before', 'after'])('%s a scavenge, a unique key is free and an idempotency key is not', async (when) => {
