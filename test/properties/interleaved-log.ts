@@ -1,4 +1,5 @@
 import { setImmediate } from 'node:timers';
+import { Amendments } from '../../src/log/amendments/amendments.js';
 import { NO_STREAM, type EventLog, type LogEvent, type StreamAppend } from '../../src/log/event-log.js';
 import { toPosition } from '../../src/log/position.js';
 
@@ -41,7 +42,8 @@ export class InterleavedLog {
   connect(): EventLog {
     const step = () => new Promise<void>((resolve) => this.waiting.push(resolve));
     const eventsOf = (stream: string) => this.streams.get(stream) ?? [];
-    const log: Pick<EventLog, 'append' | 'lastEvent' | 'readStream'> = {
+    const log: Pick<EventLog, 'amendments' | 'append' | 'lastEvent' | 'readStream'> = {
+      amendments: new Amendments(() => Promise.resolve()),
       lastEvent: (stream) => step().then(() => eventsOf(stream).at(-1)),
       async *readStream(stream, { from = 0 } = {}) {
         await step();

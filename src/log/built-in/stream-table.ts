@@ -136,7 +136,7 @@ export class StreamTable {
     }
   }
 
-  private async *chunksFrom(stream: string, from: number): AsyncGenerator<Item<Chunk>[]> {
+  private async *chunksFrom(stream: string, from: number): AsyncGenerator<Item<Chunk>[], void> {
     const { reader } = this;
     let range = under(stream);
     if (from > 0) {
