@@ -54,6 +54,9 @@ const MENTIONS: Readonly<Record<string, (data: unknown, stream: string) => Menti
     }),
 };
 
+/** Fails for JSON text that has no event with a mention, which spares parsing it. */
+export const MAY_MENTION = new RegExp(`"${INTERNAL}(${Object.keys(MENTIONS).join('|')})"`);
+
 /** The users' streams that one of the library's own events is about. */
 export function streamsMentionedBy(event: LogEvent): string[] {
   return [...new Set(mentionsIn(event).flatMap(namesIn))];

@@ -4,9 +4,9 @@ import type { Store } from '../../store/store.js';
 import { keysOf, TableReader } from '../../store/table-reader.js';
 import { BLANK, type AmendmentRecord, type Request } from '../amendments/amendment.js';
 import { recordAppend } from '../amendments/appends.js';
-import { streamsMentionedBy } from '../amendments/mentions.js';
+import { MAY_MENTION, streamsMentionedBy } from '../amendments/mentions.js';
 import type { Purger, Rewrite } from '../amendments/purger.js';
-import { INTERNAL, type EventLog, type LogEvent, type StreamAppend } from '../event-log.js';
+import type { EventLog, LogEvent, StreamAppend } from '../event-log.js';
 import { OFFERS } from './offers.js';
 import type { PageRewriter } from './page-rewriter.js';
 import { numberOf, parseEvents } from './pages.js';
@@ -62,7 +62,7 @@ export class BuiltInPurger implements Purger {
     const wanted = new Set(streams);
     for await (const pages of this.rewriter.pagesHolding(numbers)) {
       const mentions = pages
-        .flatMap(({ events }) => (events.includes(`"${INTERNAL}`) ? parseEvents(events) : []))
+        .flatMap(({ events }) => (MAY_MENTION.test(events) ? parseEvents(events) : []))
         .filter((event) => streamsMentionedBy(event).some((stream) => wanted.has(stream)));
       if (mentions.length > 0) yield mentions;
     }
