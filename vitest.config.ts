@@ -3,6 +3,24 @@ import { defineConfig } from 'vitest/config';
 
 const source = (path: string) => fileURLToPath(new URL(`src/${path}`, import.meta.url));
 
+/** Left to `test:long`: they wait out outages and deadlines, start many processes, or install packages. */
+export const SLOW_TESTS = [
+  'test/long/**/*.test.ts',
+  'test/advise/advise.test.ts',
+  'test/cli/processes.test.ts',
+  'test/deploys/unused-tables.test.ts',
+  'test/eventstoredb/{newer-client,older-client,queueing,reading,recovering}.test.ts',
+  'test/examples/{sample-data,scripts}.test.ts',
+  'test/log/{many-processes,restores,stream-lookups}.test.ts',
+  'test/package/package.test.ts',
+  'test/projections/closing.test.ts',
+  'test/properties/{exact-totals,many-writers}.test.ts',
+  'test/reactions/{moving,outages,processes}.test.ts',
+  'test/stuck/*.test.ts',
+  'test/verify/{hand-edits,log}.test.ts',
+  'test/workers/crashes.test.ts',
+];
+
 export default defineConfig({
   resolve: {
     alias: [
@@ -12,7 +30,7 @@ export default defineConfig({
   },
   test: {
     include: ['test/**/*.test.ts'],
-    exclude: ['test/long/**'],
+    exclude: SLOW_TESTS,
     globalSetup: ['test/support/mongodb-global-setup.ts'],
     testTimeout: 120_000,
     hookTimeout: 120_000,

@@ -1,5 +1,5 @@
 import { randomInt } from 'node:crypto';
-import config from './vitest.config.js';
+import config, { SLOW_TESTS } from './vitest.config.js';
 
 const PROPERTY_TESTS = [
   'test/properties/*.test.ts',
@@ -16,7 +16,7 @@ export default {
   ...config,
   test: {
     ...config.test,
-    include: [...PROPERTY_TESTS, 'test/long/**/*.test.ts'],
+    include: [...PROPERTY_TESTS, ...SLOW_TESTS],
     exclude: [],
     env: { SEED },
     testTimeout: 3_600_000,
