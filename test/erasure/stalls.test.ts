@@ -1,12 +1,13 @@
-import { defineApp, IndexTableError } from 'indextable';
+import { defineApp, defineProjection, IndexTableError } from 'indextable';
 import { describe, expect, onTestFinished, test } from 'vitest';
+import { z } from 'zod';
 import { gate } from '../reactions/shop.js';
 import { collect, latest, openApp } from '../support/apps.js';
 import { eventually, times } from '../support/outcomes.js';
 import { around, meterReads, touches } from '../support/store-spies.js';
 import { embedded, stores } from '../support/stores.js';
 import { createWrappedApp, type Interceptor } from '../support/wrapped-app.js';
-import { aggregates, customer, customers, mailboxes, orders } from './people.js';
+import { aggregates, customer, customers, events, mailboxes, orders } from './people.js';
 import { tablesOf, trace } from './traces.js';
 
 const EMAIL = 'zqxmarker@example.com';
@@ -67,14 +68,15 @@ describe.for(stores)('on the $name store', ({ available, fresh }) => {
   });
 });
 
-test('nor where it came first, and the new claim found its place taken', async () => {
+test("nor where it takes the new claim's place in the stream table", async () => {
   const store = embedded.fresh();
   const { wake } = await stalledCopier(store);
   const app = await openApp(writers, { store, workers: false });
   await app.erase(ADA);
   await app.dispatch('SetEmail', { id: 'bo', email: EMAIL });
   await wake();
-  await app.import(filler(4_000));
+  // This has the new claim copied, and leaves no page in any tail.
+  await app.erase('other-1');
   await app.close();
 
   const later = await openApp(writers, { store, workers: false });
@@ -139,8 +141,18 @@ test.for([
 
 test('a paused projection does not take the erased events that its process had already read', async () => {
   const [store, find] = [embedded.fresh(), trace('zqxmarker')];
-  const app = await openApp(projecting, { store });
-  await app.query(orders).get('o1', latest);
+  // The erasure does not stop this one, so the process goes on following the log.
+  const bystander = defineProjection({
+    name: 'bystander',
+    version: 1,
+    events,
+    category: 'order',
+    row: z.object({}),
+    on: {},
+  });
+  const app = await openApp(defineApp({ aggregates, projections: [customers, mailboxes, bystander] }), { store });
+  await app.dispatch('Note', { id: 'bo', text: '' });
+  await app.query(bystander).get('o1', latest);
   await app.pause(mailboxes);
   await app.dispatch('SetEmail', { id: 'ada', email: EMAIL });
   await app.query(customers).get('ada', latest);
