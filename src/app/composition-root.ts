@@ -170,7 +170,7 @@ wire(AmendedReactions, 'store', 'log', Membership, Ledgers);
 wire(UnneededClaims, 'aggregates', 'log', StreamStates);
 wire(AmendedLog, 'log', Membership, Checkpoints, UnneededClaims, AmendedReactions);
 wire(Sweeper, 'repair', 'store', 'log', Clock, Membership, Snapshots);
-wire(Finisher, 'store', 'log', Membership, AmendedTables, AmendedReactions, AmendedLog, Sweeper);
+wire(Finisher, 'store', 'log', Clock, Membership, AmendedTables, AmendedReactions, AmendedLog, Sweeper);
 wire(Eraser, 'definition', 'log', Turns, Membership, AmendedTables, Finisher);
 
 wire(Advisor, 'log', Catalog);

@@ -51,6 +51,7 @@ export class Membership {
 
   async leave(): Promise<void> {
     this.running.unsubscribe();
+    this.refreshed.complete();
     if (!this.joining) return;
     await this.beat(); // A beat still on its way would list us again.
     await this.store.commit({ writes: [{ table: CONTROL, deletes: [encodeKey('process', this.id)] }] });

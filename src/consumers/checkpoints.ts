@@ -33,6 +33,8 @@ export interface Partition {
   readonly group: string;
   /** The key of its checkpoint in the control table. */
   readonly key: string;
+  /** How long a living owner gets to let go, where that is not the length of a lease. */
+  readonly patienceMs?: number;
   /** How much longer than usual its owner may need to let go. */
   readonly lingerMs?: number;
 }

@@ -30,7 +30,7 @@ export class Leases {
   ): Promise<Checkpoint | undefined> {
     const { membership, checkpoints } = this;
     const alarm = new Alarm(membership.views, signal);
-    const patienceEnds = performance.now() + LEASE_MS + (partition.lingerMs ?? 0);
+    const patienceEnds = performance.now() + (partition.patienceMs ?? LEASE_MS) + (partition.lingerMs ?? 0);
     try {
       for (; ; await alarm.sleep(POLL_MS)) {
         signal?.throwIfAborted();

@@ -82,14 +82,9 @@ export class AmendedTables {
   }
 
   /** Folds again the generations that the leading process lacks the code for, where this is the first one that has it. */
-  async assist(
-    view: View,
-    leaders: readonly Member[],
-    amendments: readonly Amendment[],
-    signal: AbortSignal,
-  ): Promise<void> {
+  async assist(view: View, leader: Member, amendments: readonly Amendment[], signal: AbortSignal): Promise<void> {
     for (const generation of behindIn(view, amendments).filter(({ state }) => state === 'serving')) {
-      const [first] = [...leaders, ...view.alive].filter((member) => isAble(member, generation));
+      const [first] = [leader, ...view.alive].filter((member) => isAble(member, generation));
       if (first?.id !== this.membership.id) continue;
       await this.step(view, generation, amendments, new Map(), signal).catch(unlessRaced);
       await this.membership.nudge();

@@ -78,7 +78,7 @@ export class Eraser {
         while (!(await this.recordErasure(streams.slice(from, from + STREAMS_PER_RECORD)))) signal.throwIfAborted();
       }
     };
-    if (!dryRun) await this.finisher.lead(record, signal);
+    if (!dryRun) await this.finisher.run(record, signal);
     return plan;
   }
 
@@ -107,7 +107,7 @@ export class Eraser {
       }
     };
     // This process's commands wait for the record, or a busy stream would move on before every try.
-    if (!dryRun) await this.finisher.lead(() => this.turns.take([stream], record), signal);
+    if (!dryRun) await this.finisher.run(() => this.turns.take([stream], record), signal);
     return plan;
   }
 

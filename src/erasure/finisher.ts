@@ -1,6 +1,9 @@
-import { randomInt, randomUUID } from 'node:crypto';
+import { randomUUID } from 'node:crypto';
 import { setTimeout } from 'node:timers/promises';
 import pLimit from 'p-limit';
+import { delay, firstValueFrom, map, race } from 'rxjs';
+import { whenAborted } from '../async/when-aborted.js';
+import type { Clock } from '../cluster/clock.js';
 import { CONTROL, type Member, type View } from '../cluster/member.js';
 import type { Membership } from '../cluster/membership.js';
 import type { Duty, Task } from '../cluster/supervisor.js';
@@ -10,24 +13,34 @@ import { under } from '../keys/key-range.js';
 import type { Amendment } from '../log/amendments/amendment.js';
 import type { EventLog } from '../log/event-log.js';
 import type { Store } from '../store/store.js';
+import { keysOf } from '../store/table-reader.js';
 import type { AmendedLog } from './amended-log.js';
 import type { AmendedReactions } from './amended-reactions.js';
 import type { AmendedTables } from './amended-tables.js';
 import type { Sweeper } from './sweeper.js';
 
 const JOB_KEYS = under('amending');
-const RETRY_MS = 50;
+const RETRY_MS = 200;
+/** How long a call that was ended waits for its work to stop. That may be stuck in a write, and is safe to leave. */
+const STOPPING_MS = 5_000;
 
-/** A call that is about to record amendments, or is finishing them. It has the other processes look at the log. */
+/** A call that is about to record amendments, or waits for them to be finished. It has other processes look at the log. */
 interface Job {
   readonly key: string;
-  readonly leader: Member | undefined;
+  /** Its process, while that is alive. */
+  readonly owner: Member | undefined;
 }
 
+/** Oldest first. */
 export function jobsIn({ control, alive }: View): Job[] {
   return [...control]
     .filter(([key]) => key.startsWith(JOB_KEYS.from))
-    .map(([key, { process }]) => ({ key, leader: alive.find(({ id }) => id === process) }));
+    .map(([key, { process }]) => ({ key, owner: alive.find(({ id }) => id === process) }));
+}
+
+/** One process does the work for all, as several would hold the projections still in turn, and undo each other's. */
+function leaderIn(view: View): Member | undefined {
+  return jobsIn(view).find(({ owner }) => owner)?.owner;
 }
 
 /** Finishes amendments: for the call that records them, and in the background once that was cut short. */
@@ -38,6 +51,7 @@ export class Finisher implements Duty {
   constructor(
     private readonly store: Store,
     private readonly log: EventLog,
+    private readonly clock: Clock,
     private readonly membership: Membership,
     private readonly tables: AmendedTables,
     private readonly reactions: AmendedReactions,
@@ -45,61 +59,66 @@ export class Finisher implements Duty {
     private readonly sweeper: Sweeper,
   ) {}
 
-  /** Runs `record`, and then finishes every amendment that the log has. */
-  async lead(record: () => Promise<void>, signal: AbortSignal): Promise<void> {
-    const key = encodeKey('amending', randomUUID());
+  /** Runs `record`, and resolves once every amendment that the log has by then is finished. */
+  async run(record: () => Promise<void>, signal: AbortSignal): Promise<void> {
+    const givenUp = whenAborted(signal).pipe(
+      delay(STOPPING_MS),
+      map(() => signal.throwIfAborted()),
+    );
+    await firstValueFrom(race(this.runJob(record, signal), givenUp));
+  }
+
+  tasksFor(view: View): Task[] {
+    const [{ id }, jobs, leader] = [this.membership, jobsIn(view), leaderIn(view)];
+    const successor = view.alive.find(({ role }) => role === 'worker') ?? view.alive[0];
+    const inherited = jobs.filter(({ key, owner }) => (owner ?? successor)?.id === id && !this.running.has(key));
+    // With no job, the log knows of an amendment that the store has lost.
+    const isLost = jobs.length === 0 && successor?.id === id && this.log.amendments.unfinished.length > 0;
+    const takeOver = (signal: AbortSignal): Promise<void> => this.run(() => this.forget(keysOf(inherited)), signal);
+    const assist = async (signal: AbortSignal): Promise<void> =>
+      leader && this.tables.assist(view, leader, await this.unfinished(), signal);
+    return [
+      ...(inherited.length > 0 || (isLost && this.running.size === 0)
+        ? [{ name: 'finishing an erasure', run: takeOver }]
+        : []),
+      ...(leader && leader.id !== id ? [{ name: 'folding again for an erasure', run: assist }] : []),
+    ];
+  }
+
+  private async runJob(record: () => Promise<void>, signal: AbortSignal): Promise<void> {
     await this.membership.join();
+    const [key, value] = [encodeKey('amending', this.clock.now(), randomUUID()), { process: this.membership.id }];
     this.running.add(key);
     try {
-      await this.store.commit({
-        writes: [{ table: CONTROL, updates: [{ key, value: { process: this.membership.id } }] }],
-      });
+      await this.store.commit({ writes: [{ table: CONTROL, updates: [{ key, value }] }] });
       await record();
       await this.membership.nudge();
-      await this.inTurn(() => this.finishAll(signal));
+      const wanted = (await this.unfinished()).at(-1)?.revision ?? -1;
+      await this.inTurn(() => this.untilFinished(wanted, signal));
       await this.forget([key]);
     } finally {
       this.running.delete(key);
     }
   }
 
-  tasksFor(view: View): Task[] {
-    const { id } = this.membership;
-    const jobs = jobsIn(view);
-    const isAbandoned = ({ key, leader }: Job): boolean => !leader || (leader.id === id && !this.running.has(key));
-    const leaders = jobs.flatMap((job) => (isAbandoned(job) ? [] : (job.leader ?? [])));
-    const successor = view.alive.find(({ role }) => role === 'worker') ?? view.alive[0];
-    const inherited = jobs.filter((job) => isAbandoned(job) && (job.leader ?? successor)?.id === id);
-    // With no job, the log knows of an amendment that the store has lost.
-    const isLost = jobs.length === 0 && successor?.id === id && this.log.amendments.unfinished.length > 0;
-    if (inherited.length > 0 || (isLost && this.running.size === 0)) {
-      const run = async (signal: AbortSignal): Promise<void> => {
-        await this.lead(() => this.forget(inherited.map(({ key }) => key)), signal);
-      };
-      return [{ name: 'finishing an erasure', run }];
-    }
-    const assist = async (signal: AbortSignal): Promise<void> =>
-      this.tables.assist(view, leaders, await this.unfinished(), signal);
-    const isNeeded = leaders.length > 0 && this.running.size === 0;
-    return isNeeded ? [{ name: 'folding again for an erasure', run: assist }] : [];
-  }
-
-  private async finishAll(signal: AbortSignal): Promise<void> {
+  private async untilFinished(wanted: number, signal: AbortSignal): Promise<void> {
     const { amendments } = this.log;
-    // Later ones have a leader of their own, and might never stop coming.
-    const wanted = (await this.unfinished()).at(-1)?.revision ?? -1;
-    while (amendments.finishedThrough < wanted) {
+    for (await amendments.catchUp(); amendments.finishedThrough < wanted; await amendments.catchUp()) {
       signal.throwIfAborted();
-      const isFinished = await this.finish(amendments.unfinished, signal).catch((error: Error) =>
-        hasCode(error, 'outcome-unknown') ? false : Promise.reject(error),
-      );
-      if (!isFinished) await setTimeout(randomInt(RETRY_MS));
-      await amendments.catchUp();
+      const view = await this.membership.refresh();
+      const leads = (leaderIn(view)?.id ?? this.membership.id) === this.membership.id;
+      const isFinished =
+        leads &&
+        (await this.finish(amendments.unfinished, signal).catch((error: Error) =>
+          hasCode(error, 'outcome-unknown') ? false : Promise.reject(error),
+        ));
+      if (!isFinished) await setTimeout(RETRY_MS);
     }
   }
 
   private async finish(amendments: readonly Amendment[], signal: AbortSignal): Promise<boolean> {
-    const through = amendments.at(-1)?.revision ?? -1;
+    const through = amendments.at(-1)?.revision;
+    if (through === undefined) return true;
     await this.tables.amendAll(amendments, signal);
     await this.reactions.amendAll(amendments, signal);
     if (!(await this.amendedLog.purge(amendments, signal))) return false;

@@ -27,6 +27,8 @@ import { affectedRows, streamsOfAll } from './affected-rows.js';
 import { RowReplay } from './row-replay.js';
 
 const ROWS_AT_ONCE = 200;
+/** All commands wait while an inline projection is held, so a worker that is slow to let go of one loses its batch. */
+const INLINE_PATIENCE_MS = 300;
 
 /** The affected rows of a generation's own table, or of one that it joins. */
 interface Table {
@@ -55,7 +57,8 @@ export class Refolder {
     amendments: readonly Amendment[],
     signal: AbortSignal,
   ): Promise<void> {
-    const partitions = partitionsOf(generation);
+    const patienceMs = projection.inline ? INLINE_PATIENCE_MS : undefined;
+    const partitions = partitionsOf(generation).map((partition) => ({ ...partition, patienceMs }));
     const tables = await this.tablesOf(projection, generation, amendments);
     const advance = async (checkpoints: readonly Checkpoint[], some: readonly Table[]): Promise<void> => {
       if (checkpoints.length < partitions.length) throw replacedMeanwhile(projection.name);

@@ -21,7 +21,7 @@ export async function erasureStatusOf(
     const { unfinished } = amendments;
     if (unfinished.length === 0) return { unfinished, isLed: false };
     // A job is listed from before its record until after its end, so this look goes between two at the log.
-    const isLed = jobsIn(await membership.refresh()).some(({ leader }) => leader);
+    const isLed = jobsIn(await membership.refresh()).some(({ owner }) => owner);
     await amendments.catchUp();
     return { unfinished: unfinished.filter((each) => amendments.unfinished.includes(each)), isLed };
   };

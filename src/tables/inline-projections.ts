@@ -1,4 +1,4 @@
-import { filter, firstValueFrom, throwError, timeout, type Observable } from 'rxjs';
+import { filter, firstValueFrom, throwError, throwIfEmpty, timeout, type Observable } from 'rxjs';
 import { allFinished } from '../async/all-finished.js';
 import { isHeld } from '../cluster/assignment.js';
 import type { View } from '../cluster/member.js';
@@ -12,6 +12,7 @@ import { digest } from '../keys/key-codec.js';
 import type { EventLog, InlineWriter, LogEvent } from '../log/event-log.js';
 import type { Position } from '../log/position.js';
 import type { Projection } from '../projections/define-projection.js';
+import { storeClosed } from '../store/store-closed.js';
 import type { Commit } from '../store/store.js';
 import type { Catalog } from './catalog.js';
 import { nameOf, partitionsOf, type Generation } from './generation.js';
@@ -99,7 +100,11 @@ export class InlineProjections implements InlineWriter {
     const message = `Inline projection "${generation.projection}" stands still for a rebuild or a repair`;
     const giveUp = (): Observable<never> => throwError(() => new IndexTableError('unavailable', message));
     await firstValueFrom(
-      this.membership.views.pipe(filter(isReleased), timeout({ first: HOLD_PATIENCE_MS, with: giveUp })),
+      this.membership.views.pipe(
+        filter(isReleased),
+        throwIfEmpty(storeClosed),
+        timeout({ first: HOLD_PATIENCE_MS, with: giveUp }),
+      ),
     );
     return true;
   }
