@@ -97,7 +97,12 @@ function usersOf(release: number) {
   return { user, users };
 }
 
-export function chaosApp(hasBuiltInLog: boolean, release: number, onCall: OnCall = () => undefined) {
+export function chaosApp(
+  hasBuiltInLog: boolean,
+  release: number,
+  hasErasures: boolean,
+  onCall: OnCall = () => undefined,
+) {
   const [{ counter, tally, follower }, { user, users }] = [countersOf(release), usersOf(release)];
   // A rebuild would wipe out the traces of a fault, so no fault rebuilds these projections.
   const [kept, keptJoined] = [tally('kept', { partitions: 3 }), follower('keptJoined', { partitions: 3 })];
@@ -110,11 +115,13 @@ export function chaosApp(hasBuiltInLog: boolean, release: number, onCall: OnCall
   const { people, friends, clubs } = peopleOf(release, hasBuiltInLog);
   const config = defineApp({
     aggregates: [counter, user, desk, account, person],
-    projections: [...tallies, ...joined, users, people, friends, clubs],
-    reactions: [teller, renewer],
+    projections: [...tallies, ...joined, users, ...(hasErasures ? [people, friends, clubs] : [])],
+    reactions: hasErasures ? [teller, renewer] : [teller],
   });
-  const rebuildable = [...rebuilt, rebuiltJoined, users, friends, clubs].map(({ name }) => name);
-  return { config, tallies, joined, users, rebuildable };
+  const rebuildable = [...rebuilt, rebuiltJoined, users, ...(hasErasures ? [friends, clubs] : [])].map(
+    ({ name }) => name,
+  );
+  return { config, tallies, joined, users, rebuildable, hasErasures };
 }
 
 export type ChaosApp = ReturnType<typeof chaosApp>;

@@ -13,7 +13,7 @@ const SETTLED = { waitFor: 'latest', timeout: SETTLING_MS, limit: 10_000 } as co
 /** Once the faults are over, every table must equal the plain fold, and the app must be healthy, unaided. */
 export async function checkTables(
   app: App,
-  { tallies, joined, users }: ChaosApp,
+  { tallies, joined, users, hasErasures }: ChaosApp,
   release: number,
   { countersIn, holdings, joined: { rows: followers }, people }: History,
 ): Promise<string[]> {
@@ -62,14 +62,16 @@ export async function checkTables(
   await compare('users', rowsOf('users'), owners);
   await compare('users.byEmail', app.query(users).index.byEmail.ids([], SETTLED), byEmail);
 
-  for (const [name, rows] of Object.entries(people.rows)) {
-    await compare(name, rowsOf(name), rows.toSorted(by(({ id }) => id)));
+  if (hasErasures) {
+    for (const [name, rows] of Object.entries(people.rows)) {
+      await compare(name, rowsOf(name), rows.toSorted(by(({ id }) => id)));
+    }
+    const byHandle = people.rows.people.toSorted(by(({ row }) => row.handle));
+    await compare('people.byHandle', app.query('people').index.byHandle!.list([], SETTLED), byHandle);
+    const secrets = people.rows.friends.flatMap(({ row }) => row.friend?.secret ?? []).sort();
+    const bySecret = [...groupBy(secrets, String)].map(([key, { length }]) => ({ key, count: length, sum: {} }));
+    await compare('friends.totals.bySecret', app.query('friends').totals.bySecret!.list([], SETTLED), bySecret);
   }
-  const byHandle = people.rows.people.toSorted(by(({ row }) => row.handle));
-  await compare('people.byHandle', app.query('people').index.byHandle!.list([], SETTLED), byHandle);
-  const secrets = people.rows.friends.flatMap(({ row }) => row.friend?.secret ?? []).sort();
-  const bySecret = [...groupBy(secrets, String)].map(([key, { length }]) => ({ key, count: length, sum: {} }));
-  await compare('friends.totals.bySecret', app.query('friends').totals.bySecret!.list([], SETTLED), bySecret);
 
   const beHealthy = async () => {
     const { problems, projections } = await app.status();

@@ -16,6 +16,7 @@ const options = new Command('npm run chaos --')
   .addOption(new Option('--store <kind>').choices(['mongodb', 'embedded']).default('mongodb' as const))
   .addOption(new Option('--log <kind>').choices(['built-in', 'eventstoredb']).default('built-in' as const))
   .option('--deploys', 'also rolls five releases out, and processes back')
+  .option('--erasures', 'also enrols people, and erases or redacts them')
   .option('--members <n>', 'of the replica set; with three, one fault in 20 is a failover', wholeNumber, 3)
   .parse()
   .opts();

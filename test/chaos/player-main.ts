@@ -12,7 +12,9 @@ import type { Order, Part } from './player.js';
 const part: Part = JSON.parse(process.argv[2]!);
 const { name, role, seed, store, log, journal: path } = part;
 const journal = new Journal(path);
-const tables = chaosApp(log === undefined, part.release, (token, key) => journal.write({ kind: 'called', token, key }));
+const tables = chaosApp(log === undefined, part.release, part.hasErasures, (token, key) =>
+  journal.write({ kind: 'called', token, key }),
+);
 const { config } = tables;
 const orphaned = () => process.exit(1);
 process.on('disconnect', orphaned);
@@ -41,11 +43,11 @@ app.activity.subscribe((activity) => {
 
 const client = new Client(app as App, tables, part, journal, new Dice(seed));
 const people = new PeopleClient(app as App, client, journal, new Dice(`${seed}/people`));
-if (role === 'writer') void people.amend(name, log === undefined);
+if (role === 'writer' && part.hasErasures) void people.amend(name, log === undefined);
 const loops = {
   worker: () => [],
-  writer: () => [client.write(`${name}a`), client.write(`${name}b`), people.write(`${name}p`)],
-  reader: () => [client.read(), client.read(), people.read()],
+  writer: () => [client.write(`${name}a`), client.write(`${name}b`), part.hasErasures && people.write(`${name}p`)],
+  reader: () => [client.read(), client.read(), part.hasErasures && people.read()],
 }[role]();
 
 process.on('message', async (order: Order) => {

@@ -11,6 +11,7 @@ export interface Part {
   readonly journal: string;
   readonly release: number;
   readonly hasDeploys: boolean;
+  readonly hasErasures: boolean;
   readonly store: string;
   readonly log?: string;
 }

@@ -26,6 +26,8 @@ export interface ChaosOptions extends Setting {
   readonly faults: number;
   /** Rolls five releases out meanwhile, and processes back. */
   readonly deploys?: boolean;
+  /** Each one holds an inline projection still, so a run with them gets far fewer commands done. */
+  readonly erasures?: boolean;
   readonly onFault?: (fault: Fault, number: number) => void;
 }
 
@@ -61,9 +63,9 @@ export async function runChaos(options: ChaosOptions): Promise<ChaosReport> {
 
 async function run(options: ChaosOptions, folder: string, defer: Defer): Promise<ChaosReport> {
   const { replicaSet, direct, route } = await startServers(options, folder, defer);
-  const hasDeploys = options.deploys ?? false;
+  const { deploys: hasDeploys = false, erasures: hasErasures = false } = options;
   const [first, last] = hasDeploys ? [0, LAST_RELEASE] : [STEADY_RELEASE, STEADY_RELEASE];
-  const appIn = (release: number) => chaosApp(direct.log === undefined, release);
+  const appIn = (release: number) => chaosApp(direct.log === undefined, release, hasErasures);
   const { config, rebuildable } = appIn(first);
   const open = async (release: number) => {
     const app = await createApp(appIn(release).config, { ...direct, workers: false });
@@ -83,6 +85,7 @@ async function run(options: ChaosOptions, folder: string, defer: Defer): Promise
       journal: join(folder, `${name}.jsonl`),
       release: first,
       hasDeploys,
+      hasErasures,
     };
     const player = new Player(part, await route());
     defer(() => player.kill());
@@ -129,7 +132,7 @@ async function run(options: ChaosOptions, folder: string, defer: Defer): Promise
   const notes = [own, ...players.map(({ journal }) => journal)].flatMap((journal) => journal.read());
   const reaction = workIn(events, notes);
   const people = new PeopleChecker(notes, history.people);
-  const traces = await checkTraces(direct, people, history.people);
+  const traces = hasErasures ? await checkTraces(direct, people, history.people) : [];
   return {
     violations: [
       ...unlike,
@@ -137,7 +140,7 @@ async function run(options: ChaosOptions, folder: string, defer: Defer): Promise
       ...checkTransfers(events, notes),
       ...people.check(),
       ...traces,
-      ...checkEnoughWork(reaction, options.faults),
+      ...(hasErasures ? [] : checkEnoughWork(reaction, options.faults)),
     ],
     faults: countEach(faults.map(({ kind }) => kind)),
     notes: countEach(notes.map(({ kind }) => kind)),

@@ -6,16 +6,12 @@ import { expectToSurvive } from '../chaos/survival.js';
 async function survive(options: ChaosOptions) {
   const report = await expectToSurvive(options);
   console.log(JSON.stringify(report));
-  expect(report.erasure.erasures).toBeGreaterThan(0);
-  expect(report.notes.amended).toBeGreaterThan(0);
-  expect(report.notes.shown).toBeGreaterThan(options.faults);
   return report;
 }
 
 test('500 faults, 25 of them failovers of three members, lose, double and reorder nothing', async () => {
-  const { notes, erasure } = await survive({ seed: 7, faults: 500, store: 'mongodb', log: 'built-in', members: 3 });
+  const { notes } = await survive({ seed: 7, faults: 500, store: 'mongodb', log: 'built-in', members: 3 });
   for (const count of [notes.owner, notes.listing, notes.rebuilt, notes.verified]) expect(count).toBeGreaterThan(0);
-  for (const count of Object.values(erasure)) expect(count).toBeGreaterThan(0);
 });
 
 test('nor do 500 faults with the eventstoredb log', async () => {
@@ -35,4 +31,14 @@ test.for([
 ] as const)('$faults faults amid deploys and rollbacks end unaided in a replay, with the $log log', async (setting) => {
   const { faults, failures } = await survive({ seed: 9, members: 1, deploys: true, ...setting });
   for (const count of [faults.deploy, faults.rollback, failures['invalid-event']]) expect(count).toBeGreaterThan(0);
+});
+
+test.for([
+  { store: 'mongodb', log: 'built-in', faults: 150, deploys: false },
+  { store: 'embedded', log: 'built-in', faults: 90, deploys: true },
+  { store: 'embedded', log: 'eventstoredb', faults: 100, deploys: false },
+] as const)('no erased value comes back in $faults faults, on the $store store with the $log log', async (setting) => {
+  const { notes, erasure } = await survive({ seed: 10, members: 1, erasures: true, ...setting });
+  for (const count of [notes.amended, erasure.erasures, erasure.cutShort]) expect(count).toBeGreaterThan(0);
+  expect(notes.shown).toBeGreaterThan(setting.faults);
 });
