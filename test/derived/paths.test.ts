@@ -1,4 +1,4 @@
-import { defineAggregate, defineApp, limits } from 'indextable';
+import { defineAggregate, defineApp, defineEvents, defineProjection, limits } from 'indextable';
 import { expect, test } from 'vitest';
 import { z } from 'zod';
 import { latest, openApp } from '../support/apps.js';
@@ -156,4 +156,18 @@ test.for([
   [{ ...joined(), indexes: { i: { key: 'customer.town' } } }, 'known: customer.city, customer.name'],
 ] as const)('a mistake in a definition is refused by name: %#', async ([options, message]) => {
   await expectError(() => ordersWith(options), 'invalid-definition', message);
+});
+
+test("an entry's copy follows a sort field from missing to null", async () => {
+  const row = z.object({ status: z.string(), fee: z.number().nullish() });
+  const fees = defineProjection({
+    ...{ name: 'fees', version: 1, events: defineEvents({ Set: row }), row },
+    on: { Set: (_, { data }) => data },
+    indexes: { byStatus: { key: 'status', sort: 'fee', copy: [] } },
+  });
+  const app = await openApp(defineApp({ projections: [fees] }));
+  for (const data of [{ status: 'paid' }, { status: 'paid', fee: null }, { status: 'paid' }]) {
+    await app.import([{ stream: 'fee-1', type: 'Set', data }]);
+    expect((await app.query(fees).index.byStatus.list('paid', latest)).items).toEqual([{ id: 'fee-1', row: data }]);
+  }
 });

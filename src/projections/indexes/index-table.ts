@@ -103,10 +103,12 @@ export class IndexTable extends EntryTable {
   }
 
   areSame(before: Fields, after: Fields): boolean {
-    const { copy } = this.layout;
+    const { key, sort, copy } = this.layout;
     if (!this.combinations.areSame(before, after)) return false;
     if (typeof copy === 'string') return copy === 'keys' || isSameData(before, after);
-    return copy.every((field) => isSameData(fieldOf(before, field), fieldOf(after, field)));
+    const isSame = (field: string): boolean => isSameData(fieldOf(before, field), fieldOf(after, field));
+    // The copy also has the key's own fields, and tells a missing one from null, which a key does not.
+    return copy.every(isSame) && key.every(isSame) && sort.every(isSame);
   }
 
   private copyOf(row: Fields): Fields | undefined {
