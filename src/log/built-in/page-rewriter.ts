@@ -12,12 +12,6 @@ import { itemsOf, STREAMS } from './stream-chunks.js';
 const LOCK_KEY = '#rewrite';
 const PAGES_AT_ONCE = { first: 8, most: 256, bytes: 4 * 1024 * 1024 };
 
-/** A page, and what the stream table has of its changed streams. */
-interface Rewritten {
-  readonly page: Item;
-  readonly items: Item[];
-}
-
 /** Changes events where they stand, in their pages and the stream table at once. Numbers and tokens stay. */
 export class PageRewriter {
   constructor(
@@ -65,7 +59,9 @@ export class PageRewriter {
     if (numbers.length === 0) return true;
     let guard = await this.guard();
     if (!(await isCurrent())) return false;
-    const commit = async (changes: readonly Rewritten[]): Promise<boolean> => {
+    for await (const stored of this.pagesHolding(numbers)) {
+      const changes = stored.flatMap((page) => rewritten(page, edit) ?? []);
+      if (changes.length === 0) continue;
       const writes = [
         { table: PAGES, updates: changes.map(({ page }) => page) },
         { table: STREAMS, updates: changes.flatMap(({ items }) => items) },
@@ -73,25 +69,14 @@ export class PageRewriter {
       const outcome = await this.store
         .commit({ guards: [guard], writes })
         .catch((error: Error) => (hasCode(error, 'outcome-unknown') ? 'conflict' : Promise.reject(error)));
+      if (outcome === 'conflict') return false;
       guard = { ...guard, expected: Number(guard.value.version), value: { version: randomInt(2 ** 47) } };
-      return outcome === 'committed';
-    };
-    // Some pages are stored while the next are read and changed.
-    let committing = Promise.resolve(true);
-    try {
-      for await (const stored of this.pagesHolding(numbers)) {
-        const changes = stored.flatMap((page) => rewritten(page, edit) ?? []);
-        if (!(await committing)) return false;
-        if (changes.length > 0) (committing = commit(changes)).catch(() => undefined);
-      }
-    } finally {
-      await committing;
     }
-    return committing;
+    return true;
   }
 }
 
-function rewritten(page: StoredPage, edit: (event: LogEvent) => LogEvent): Rewritten | undefined {
+function rewritten(page: StoredPage, edit: (event: LogEvent) => LogEvent): { page: Item; items: Item[] } | undefined {
   const changed = new Set<string>();
   const events = parseEvents(page.events).map((event) => {
     const edited = edit(event);
