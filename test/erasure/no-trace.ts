@@ -1,6 +1,7 @@
 import { defineApp, defineProjection, type App } from 'indextable';
 import { describe, expect, onTestFinished, test } from 'vitest';
 import { z } from 'zod';
+import { gate } from '../reactions/shop.js';
 import { collect, latest, openApp, type setUps } from '../support/apps.js';
 import { eventually, times } from '../support/outcomes.js';
 import { around } from '../support/store-spies.js';
@@ -82,21 +83,15 @@ async function plant(options: Options, keyed: string) {
   await second.query(customers).get('ada');
   await app.pause(orders);
 
-  const gate = withResolvers();
-  const spilled = withResolvers();
-  onTestFinished(gate.resolve);
+  const [spilled, released] = [gate(), gate()];
+  onTestFinished(released.open);
   around('dropTable', async (proceed, name) => {
-    if (name.endsWith('.spill')) await (spilled.resolve(), gate.promise);
+    if (name.endsWith('.spill')) await (spilled.open(), released.opened);
     await proceed();
   });
   const rebuilding = app.rebuild(notes);
-  await spilled.promise;
-  return { app, older, second, rebuilding, release: gate.resolve };
-}
-
-function withResolvers() {
-  let resolve = () => {};
-  return { promise: new Promise<void>((done) => (resolve = done)), resolve: () => resolve() };
+  await spilled.opened;
+  return { app, older, second, rebuilding, release: released.open };
 }
 
 const topicsIn = (items: string[]) =>

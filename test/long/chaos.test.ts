@@ -39,6 +39,8 @@ test.for([
   { store: 'embedded', log: 'eventstoredb', faults: 100, deploys: false },
 ] as const)('no erased value comes back in $faults faults, on the $store store with the $log log', async (setting) => {
   const { notes, erasure } = await survive({ seed: 10, members: 1, erasures: true, ...setting });
-  for (const count of [notes.amended, erasure.erasures, erasure.cutShort]) expect(count).toBeGreaterThan(0);
+  const { redactions, ...counts } = erasure;
+  for (const count of [notes.amended, ...Object.values(counts)]) expect(count).toBeGreaterThan(0);
+  if (setting.log === 'built-in') expect(redactions).toBeGreaterThan(0);
   expect(notes.shown).toBeGreaterThan(setting.faults);
 });
