@@ -3,6 +3,7 @@
 #   docker compose up --wait
 #   store: mongodb://127.0.0.1:27017/shop?replicaSet=rs0
 #   log:   esdb://127.0.0.1:2113?tls=false
+#   or, for Azure Table Storage, store: UseDevelopmentStorage=true
 #
 #   INDEXTABLE_TOKEN=$(openssl rand -hex 16) docker compose --profile shop up --wait
 #   also serves the shop example at http://127.0.0.1:3000
@@ -47,6 +48,19 @@ services:
       timeout: 15s
       retries: 24
 
+  azurite:
+    image: mcr.microsoft.com/azure-storage/azurite:3.35.0
+    command: [azurite-table, --tableHost, 0.0.0.0, --location, /data, --disableTelemetry]
+    ports:
+      - 127.0.0.1:10002:10002
+    volumes:
+      - azurite:/data
+    healthcheck:
+      test: [CMD, node, --eval, "net.connect(10002, '127.0.0.1', () => process.exit())"]
+      interval: 2s
+      timeout: 5s
+      retries: 30
+
   shop:
     profiles: [shop]
     build: .
@@ -61,5 +75,6 @@ services:
         condition: service_healthy
 
 volumes:
+  azurite:
   kurrentdb:
   mongodb:

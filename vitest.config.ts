@@ -31,7 +31,7 @@ export default defineConfig({
   test: {
     include: ['test/**/*.test.ts'],
     exclude: SLOW_TESTS,
-    globalSetup: ['test/support/mongodb-global-setup.ts'],
+    globalSetup: ['test/support/mongodb-global-setup.ts', 'test/support/azure/global-setup.ts'],
     testTimeout: 120_000,
     hookTimeout: 120_000,
     maxWorkers: 2,

@@ -1,12 +1,13 @@
 import { cpus } from 'node:os';
 import { parseArgs } from 'node:util';
 import { startReplicaSet, withDatabase } from '../test/support/mongodb-servers.js';
+import { countRequests } from './azure/count-requests.js';
 import { contests, groups, OURS } from './contests.js';
 import { runContest, type Result } from './run-contest.js';
 import { withDb } from './support/trial.js';
 import { timeFeatures } from './width/features.js';
 
-// npm run bench -- [--runs 3] [goals | scale | derived | reactions | erasure | large | shapes | costs | features | the name of one row]...
+// npm run bench -- [--runs 3] [goals | scale | derived | reactions | erasure | large | shapes | costs | features | azure | the name of one row]...
 
 const { values, positionals } = parseArgs({
   allowPositionals: true,
@@ -14,10 +15,12 @@ const { values, positionals } = parseArgs({
 });
 const wanted = positionals.length > 0 ? positionals : ['goals', 'scale', 'derived', 'reactions', 'erasure'];
 const chosen = wanted.flatMap((name) => {
-  const found = name === 'features' ? [] : (groups[name] ?? contests.find((contest) => contest.name === name));
+  const found = ['features', 'azure'].includes(name)
+    ? []
+    : (groups[name] ?? contests.find((contest) => contest.name === name));
   if (found) return found;
   throw new Error(
-    `Choose from: ${[...Object.keys(groups), 'features', ...contests.map((each) => each.name)].join(', ')}`,
+    `Choose from: ${[...Object.keys(groups), 'features', 'azure', ...contests.map((each) => each.name)].join(', ')}`,
   );
 });
 
@@ -37,6 +40,7 @@ try {
       ].join('\n'),
     );
   if (wanted.includes('features')) await timeFeatures(url, Number(values.runs));
+  if (wanted.includes('azure')) await countRequests();
 } finally {
   await server?.stop();
 }

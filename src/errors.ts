@@ -70,10 +70,10 @@ export function messageOf(error: unknown): string {
   return error instanceof Error ? error.message : String(error);
 }
 
-/** Hides the user name and password of every URL in a text. */
+/** Hides the user name and password of every URL in a text, and the keys and signatures of Azure Storage. */
 export function withoutCredentials(text: string): string {
   // A pattern that ends in "@" would take quadratic time on a long text without one.
-  return text.replace(/:\/\/\S*/g, (rest) =>
-    rest.includes('@') ? `://***${rest.slice(rest.lastIndexOf('@'))}` : rest,
-  );
+  return text
+    .replace(/:\/\/\S*/g, (rest) => (rest.includes('@') ? `://***${rest.slice(rest.lastIndexOf('@'))}` : rest))
+    .replace(/\b(AccountKey|sig)=[\w+/=%-]+/gi, '$1=***');
 }

@@ -12,6 +12,7 @@ import {
   oneOf,
   optionsOf,
 } from '../schemas/check-options.js';
+import type { AzureTables } from '../store/azure/target.js';
 import type { Tuning } from '../tables/projectors.js';
 import type { RepairOptions } from '../verify/periodic-repair.js';
 
@@ -22,8 +23,11 @@ export interface MongoDatabase {
 }
 
 export interface AppOptions<Services = unknown> {
-  /** A `mongodb://` or `mongodb+srv://` URL, a `Db`, or a folder for the embedded store. The default is `.indextable`. */
-  readonly store?: string | MongoDatabase;
+  /**
+   * For MongoDB, a `mongodb://` or `mongodb+srv://` URL, or a `Db`. For Azure Table Storage, a connection string or
+   * `{ url, credential }`. Any other text is a folder for the embedded store. The default is `.indextable`.
+   */
+  readonly store?: string | MongoDatabase | AzureTables;
   /** An `esdb://` or `kurrentdb://` URL, or a client. Left out, the built-in log lives in the store. */
   readonly log?: string | EventStoreClient;
   /** `false` refuses a store that does not exist yet, as a mistyped name would otherwise become an empty one. */
@@ -39,12 +43,16 @@ export interface AppOptions<Services = unknown> {
   readonly onActivity?: (activity: Activity) => void;
 }
 
-const aTextOrAnObjectWith = (member: string): z.ZodType =>
-  aText.or(z.custom((value) => typeof value === 'object' && value !== null && member in value)).optional();
+const aTextOrAnObjectWith = (...members: string[]): z.ZodType =>
+  aText
+    .or(z.custom((value) => typeof value === 'object' && value !== null && members.some((each) => each in value)))
+    .optional();
 
 const aSize = aWholeNumber(1).optional();
 const expected = optionsOf({
-  store: aTextOrAnObjectWith('databaseName').describe('a MongoDB URL, a Db or a folder'),
+  store: aTextOrAnObjectWith('databaseName', 'url').describe(
+    'a URL, a connection string, a folder, a Db or { url, credential }',
+  ),
   log: aTextOrAnObjectWith('subscribeToAll').describe('an esdb:// or kurrentdb:// URL, or a client'),
   create: aBoolean.optional(),
   workers: oneOf(true, false, 'standby').optional(),
@@ -56,8 +64,14 @@ const expected = optionsOf({
 const expectedOfRepair = optionsOf({ every: aSize, replay: aBoolean.optional() });
 const expectedOfTuning = optionsOf({ batchEvents: aSize, cacheBytes: aSize, rebuildBytes: aSize });
 
+const aCredential = z.custom((value) => typeof value === 'object' && value !== null).describe('a credential');
+const expectedOfAzure = optionsOf({ url: aText, credential: aCredential.optional(), tablePrefix: aText.optional() });
+
 export function checkAppOptions(options: AppOptions): void {
   checkOptions('createApp', options, expected, 'invalid-setup');
+  const { store } = options;
+  if (typeof store === 'object' && 'url' in store)
+    checkOptions('createApp, store', store, expectedOfAzure, 'invalid-setup');
   checkOptions('createApp, repair', options.repair || {}, expectedOfRepair, 'invalid-setup');
   checkOptions('createApp, tuning', options.tuning ?? {}, expectedOfTuning, 'invalid-setup');
 }

@@ -38,8 +38,10 @@ export class Starter {
     const [{ aggregates, projections }, { role }] = [this.definition, identity];
     const reactions = this.definition.reactions.filter(({ name }) => abilitiesOf(identity, name));
     const inline = projections.find((projection) => projection.inline);
-    if (inline && !log.writeInline) {
-      const reason = 'no transaction spans EventStoreDB and the store. Use "waitFor", or the built-in log';
+    if (inline && (!log.writeInline || !this.store.isAtomic)) {
+      const reason = this.store.isAtomic
+        ? 'no transaction spans EventStoreDB and the store. Use "waitFor", or the built-in log'
+        : 'the store has no transaction across tables. Use "waitFor"';
       throw new IndexTableError('invalid-setup', `Projection "${inline.name}" cannot be inline: ${reason}`);
     }
     const hasSnapshots = aggregates.some(({ snapshotVersion }) => snapshotVersion !== undefined);

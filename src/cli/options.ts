@@ -11,7 +11,10 @@ export interface CommonOptions {
 
 export const commonOptions = [
   new Option('-c, --config <file>', 'the file that exports the app').env('INDEXTABLE_CONFIG').default(DEFAULT_CONFIG),
-  new Option('--store <url|folder>', 'a mongodb:// URL, or a folder (default: .indextable)').env('INDEXTABLE_STORE'),
+  new Option(
+    '--store <url|folder>',
+    'a mongodb:// URL, an Azure Storage connection string, or a folder (default: .indextable)',
+  ).env('INDEXTABLE_STORE'),
   new Option('--log <url>', 'an esdb:// or kurrentdb:// URL (default: in the store)').env('INDEXTABLE_LOG'),
   new Option('--json', 'print JSON, for scripts'),
 ] as const;

@@ -37,6 +37,7 @@ export class Sweeper implements Duty {
       Discards.remove(this.store, undefined, ({ stream }) => erased.has(stream)),
       this.store.load(CONTROL, [{ key: SWEPT_KEY, value: { at: this.clock.now() } }]),
     ]);
+    await this.store.tidy();
   }
 
   tasksFor({ control, alive }: View): Task[] {

@@ -58,7 +58,7 @@ export class ComputedField {
 
 /** The rows for which a computed field fails. As a derived table, it is exact and empties itself as rows are mended. */
 export class FailureTable extends EntryTable {
-  override readonly spread = 'none';
+  override readonly traits = { spread: 'none' } as const;
 
   constructor(
     readonly name: string,

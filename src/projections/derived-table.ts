@@ -30,7 +30,7 @@ export interface Draft {
 /** A table that follows from a projection's rows. Live work, inline mode, builds and verify know it by this alone. */
 export interface DerivedTable {
   readonly name: string;
-  readonly spread: Table['spread'];
+  readonly traits: Omit<Table, 'name'>;
   /** Adds a row's share to the weight, without making its items. Throws for a row that it cannot take. */
   weigh(weight: Weight, row: Fields, rowBytes: number): void;
   /** Whether two versions of a row surely give it the same. */

@@ -1,11 +1,11 @@
-import type { Item, Table } from '../store/store.js';
+import type { Item } from '../store/store.js';
 import { isSameData, type Fields } from '../values/plain-data.js';
 import { emptyDiff, type DerivedTable, type Diff, type Draft, type Weight } from './derived-table.js';
 
 /** A derived table in which each item comes from one row, and has that row's `id`. */
 export abstract class EntryTable implements DerivedTable {
   abstract readonly name: string;
-  readonly spread: Table['spread'] = 'range';
+  readonly traits: DerivedTable['traits'] = { spread: 'range' };
 
   abstract weigh(weight: Weight, row: Fields, rowBytes: number): void;
 

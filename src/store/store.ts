@@ -17,6 +17,10 @@ export interface Table {
   readonly spread: 'hash' | 'range' | 'none';
   /** Nothing rests on its items. A commit of one need not be durable, and a read may see one that is not. */
   readonly isVolatile?: true;
+  /** Only a table with this may be scanned in reverse. It says how much a store should spend on making that quick. */
+  readonly reversed?: 'often' | 'seldom';
+  /** Where a commit shows in parts, this table's new items show before the other tables change, and its removals after. */
+  readonly leads?: boolean;
 }
 
 export interface Item<Value = Fields> {
@@ -85,6 +89,17 @@ export interface Store {
   readonly description: string;
   /** What one commit should stay within. A larger one may be refused, or hold others up. */
   readonly commitLimits: { readonly items: number; readonly bytes: number };
+  /**
+   * A store without transactions across tables promises less:
+   *
+   * - A commit's writes show in parts, and its guards' new values only after all of them. It still happens whole or not
+   *   at all: one that was cut short is finished before another commit can pass one of its guards, and before this
+   *   `Store` gives its caller the value of one. A commit's guards are all of one table.
+   * - A commit without guards that throws `outcome-unknown` may be written in part.
+   * - Writes to a dropped table are void until `createTables` names it again.
+   * - `changes` tells of other processes' commits only where they add a last key to a table that is `reversed`.
+   */
+  readonly isAtomic: boolean;
 
   /** Does nothing for a table that exists, also when another process creates it at the same moment. */
   createTables(tables: readonly Table[]): Promise<void>;
@@ -128,6 +143,9 @@ export interface Store {
 
   /** Rolls back the transactions that a dead or stalled process left open, which would block other writers. */
   evict(processId: string): Promise<'done' | 'not-permitted'>;
+
+  /** Once it resolves, values that were replaced or removed before the call are nowhere in the store's tables. */
+  tidy(): Promise<void>;
 
   /** Leaves nothing that keeps the process alive. Later calls fail with `closed`. */
   close(): Promise<void>;

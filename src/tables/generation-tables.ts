@@ -42,18 +42,19 @@ export class GenerationTables {
     const { projection, number, base, partitions } = generation;
     this.partitions = partitions;
     this.prefix = `${TABLE_PREFIX}${nameOf({ projection, number: base ?? number })}.`;
-    const reader = <Value extends Fields>(suffix: string, spread: Table['spread']): TableReader<Value> =>
-      new TableReader(store, { name: this.prefix + suffix, spread });
-    [this.rows, this.side] = [reader('rows', 'hash'), reader('notes', 'none')];
-    this.parking = new Parking(reader('notes', 'none'));
-    this.journal = reader(`journal.${number}`, 'none');
+    const reader = <Value extends Fields>(suffix: string, traits: Omit<Table, 'name'>): TableReader<Value> =>
+      new TableReader(store, { name: this.prefix + suffix, ...traits });
+    [this.rows, this.side] = [reader('rows', { spread: 'hash' }), reader('notes', { spread: 'none' })];
+    this.parking = new Parking(reader('notes', { spread: 'none' }));
+    // Whoever has read a changed row must find that change in the journal.
+    this.journal = reader(`journal.${number}`, { spread: 'none', leads: true });
     this.derived = derivedOf(generation).map((record) => {
       const derived = tableOf(record, computed, partitions);
       const suffix = [record.kind, derived.name, ...(record.annex ? [record.annex] : [])].join('.');
-      return { record, derived, reader: reader(suffix, derived.spread) };
+      return { record, derived, reader: reader(suffix, derived.traits) };
     });
     const joins = this.derived.filter(({ record }) => record.kind === 'links').map(({ derived }) => derived.name);
-    this.sources = new Map(joins.map((join) => [join, reader(`joined.${join}`, 'hash')]));
+    this.sources = new Map(joins.map((join) => [join, reader(`joined.${join}`, { spread: 'hash' })]));
     const own = base === undefined ? [this.rows, this.side, ...this.sources.values()] : [this.journal];
     this.all = [...own, ...this.derived.map(({ reader }) => reader)].map(({ table }) => table);
   }

@@ -32,7 +32,9 @@ export class Drafts {
   /** With `areEmpty`, the tables are known to hold nothing yet, and are not read. */
   toWrites(areEmpty = false): Promise<(Writes & Diff)[]> {
     const writes = this.drafts.map(async ({ reader, draft }) => {
-      const diff = await draft.toDiff((keys) => (areEmpty ? Promise.resolve([]) : reader.getMany(keys)));
+      const diff = await draft.toDiff((keys) =>
+        areEmpty ? Promise.resolve([]) : reader.mapEach(keys, (value) => value),
+      );
       return { table: reader.table, ...diff };
     });
     return Promise.all(writes);

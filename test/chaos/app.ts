@@ -98,7 +98,7 @@ function usersOf(release: number) {
 }
 
 export function chaosApp(
-  hasBuiltInLog: boolean,
+  takesInline: boolean,
   release: number,
   hasErasures: boolean,
   onCall: OnCall = () => undefined,
@@ -107,12 +107,12 @@ export function chaosApp(
   // A rebuild would wipe out the traces of a fault, so no fault rebuilds these projections.
   const [kept, keptJoined] = [tally('kept', { partitions: 3 }), follower('keptJoined', { partitions: 3 })];
   const rebuilt = [tally('rebuilt', { partitions: 2 })];
-  if (hasBuiltInLog) rebuilt.push(tally('inline', { partitions: 1, inline: true }));
+  if (takesInline) rebuilt.push(tally('inline', { partitions: 1, inline: true }));
   const tallies = [kept, ...rebuilt];
-  const rebuiltJoined = follower('rebuiltJoined', { partitions: 2, inline: hasBuiltInLog });
+  const rebuiltJoined = follower('rebuiltJoined', { partitions: 2, inline: takesInline });
   const joined = [keptJoined, rebuiltJoined];
   const { desk, account, teller } = bankOf(release, onCall);
-  const { people, friends, clubs } = peopleOf(release, hasBuiltInLog);
+  const { people, friends, clubs } = peopleOf(release, takesInline);
   const config = defineApp({
     aggregates: [counter, user, desk, account, person],
     projections: [...tallies, ...joined, users, ...(hasErasures ? [people, friends, clubs] : [])],

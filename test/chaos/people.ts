@@ -50,7 +50,7 @@ export const renewer = defineReaction({
 });
 
 /** A person's secret is in their own row, in the rows of those who name them as a friend, and in their clubs' rows. */
-export function peopleOf(release: number, hasBuiltInLog: boolean) {
+export function peopleOf(release: number, takesInline: boolean) {
   const common = { version: 1, events, category: 'person', partitions: 2 };
   const people = defineProjection({
     ...{ ...common, name: 'people', row: profile, on },
@@ -59,7 +59,7 @@ export function peopleOf(release: number, hasBuiltInLog: boolean) {
 
   const befriend = (_: unknown, { data }: { data: { friendId: string } }) => ({ friendId: data.friendId });
   const friends = defineProjection({
-    ...{ ...common, name: 'friends', inline: hasBuiltInLog, row: change.pick({ friendId: true }) },
+    ...{ ...common, name: 'friends', inline: takesInline, row: change.pick({ friendId: true }) },
     on: { Enrolled: befriend, Changed: befriend },
     joins: { friend: { from: people, by: 'friendId', copy: ['secret'] } },
     totals: { bySecret: { key: 'friend.secret' } },

@@ -12,7 +12,7 @@ import type { Order, Part } from './player.js';
 const part: Part = JSON.parse(process.argv[2]!);
 const { name, role, seed, store, log, journal: path } = part;
 const journal = new Journal(path);
-const tables = chaosApp(log === undefined, part.release, part.hasErasures, (token, key) =>
+const tables = chaosApp(part.takesInline, part.release, part.hasErasures, (token, key) =>
   journal.write({ kind: 'called', token, key }),
 );
 const { config } = tables;

@@ -12,6 +12,7 @@ export interface Part {
   readonly release: number;
   readonly hasDeploys: boolean;
   readonly hasErasures: boolean;
+  readonly takesInline: boolean;
   readonly store: string;
   readonly log?: string;
 }

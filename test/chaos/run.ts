@@ -64,8 +64,9 @@ export async function runChaos(options: ChaosOptions): Promise<ChaosReport> {
 async function run(options: ChaosOptions, folder: string, defer: Defer): Promise<ChaosReport> {
   const { replicaSet, direct, route } = await startServers(options, folder, defer);
   const { deploys: hasDeploys = false, erasures: hasErasures = false } = options;
+  const takesInline = options.log === 'built-in' && options.store !== 'azure';
   const [first, last] = hasDeploys ? [0, LAST_RELEASE] : [STEADY_RELEASE, STEADY_RELEASE];
-  const appIn = (release: number) => chaosApp(direct.log === undefined, release, hasErasures);
+  const appIn = (release: number) => chaosApp(takesInline, release, hasErasures);
   const { config, rebuildable } = appIn(first);
   const open = async (release: number) => {
     const app = await createApp(appIn(release).config, { ...direct, workers: false });
@@ -86,6 +87,7 @@ async function run(options: ChaosOptions, folder: string, defer: Defer): Promise
       release: first,
       hasDeploys,
       hasErasures,
+      takesInline,
     };
     const player = new Player(part, await route());
     defer(() => player.kill());

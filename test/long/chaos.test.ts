@@ -18,6 +18,10 @@ test('nor do 500 faults with the eventstoredb log', async () => {
   await survive({ seed: 7, faults: 500, store: 'embedded', log: 'eventstoredb', members: 1 });
 });
 
+test('nor do 200 faults on Azure Table Storage', async () => {
+  await survive({ seed: 11, faults: 200, store: 'azure', log: 'built-in', members: 1 });
+});
+
 test.for([
   { store: 'embedded', log: 'built-in' },
   { store: 'mongodb', log: 'eventstoredb' },

@@ -3,7 +3,7 @@ import { describe, expect, onTestFinished, test } from 'vitest';
 import { cliOn, FILMS, SHOP } from '../cli/cli.js';
 import { openApp } from '../support/apps.js';
 import { logs } from '../support/logs.js';
-import { embedded, mongodb } from '../support/stores.js';
+import { azure, embedded, mongodb } from '../support/stores.js';
 import {
   bothExamples,
   expectEveryAnswer,
@@ -37,6 +37,7 @@ describe.for([
   { store: embedded, log: logs[0]! },
   { store: mongodb, log: logs[0]! },
   { store: mongodb, log: logs[1]! },
+  { store: azure, log: logs[0]! },
 ])('$store.name store, $log.name log', ({ store, log }) => {
   test.skipIf(!sampleDataDir || !store.available)(
     'the library, HTTP and the CLI give every answer, before and after a rebuild',

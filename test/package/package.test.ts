@@ -61,6 +61,14 @@ describe('from the tarball', { timeout: INSTALL_MS }, () => {
     expect(JSON.parse(await sh(project, 'node drivers.js'))).toEqual([[], ['@lmdb']]);
   });
 
+  it('says what to install for Azure Table Storage', async () => {
+    const script = `
+      import { createApp, defineApp } from 'indextable';
+      await createApp(defineApp({}), { store: 'UseDevelopmentStorage=true' }).catch(({ message }) => console.log(message));`;
+    writeFileSync(join(project, 'azure.js'), script);
+    expect(await sh(project, 'node azure.js')).toContain('Run: npm install @azure/data-tables');
+  });
+
   it('satisfies publint and attw', async () => {
     expect(await sh(checkout, `npx publint run --strict ${tarball}`)).toContain('All good');
     expect(await sh(checkout, `npx attw --no-definitely-typed ${tarball}`)).toContain('No problems found');

@@ -94,7 +94,8 @@ export function testAnyDefinition(runs: Record<(typeof stores)[number]['name'], 
           const [target, streams, opened] = [store.fresh(), new Map() as Streams, [] as App<unknown>[]];
           let release = first;
           const start = async () => {
-            const config = defineApp({ projections: [ordersWith(definitionOf(release))] });
+            const inline = release.rows.inline && store.takesInline;
+            const config = defineApp({ projections: [ordersWith({ ...definitionOf(release), inline })] });
             opened.push(await openApp(config, { store: target, tuning: release.tuning }));
             return opened.at(-1)!;
           };

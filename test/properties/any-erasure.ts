@@ -183,11 +183,11 @@ export function testAnyErasure({ runs, steps, slow }: { runs: number; steps: num
   test.for(setUps.filter(({ name, available }) => available && (slow || !name.includes('mongodb'))))(
     'after any erasures, every table equals a replay of the events that are left, with the $name',
     { timeout: 3_600_000 },
-    async ({ name, fresh }) => {
+    async ({ name, fresh, takesInline }) => {
       const isBuiltIn = name.startsWith('built-in');
       const anySteps = fc.array(anyStepWith({ redacts: isBuiltIn, slow }), { minLength: steps, maxLength: steps });
       const anyRun = fc.record({
-        ...{ layouts: anyLayouts(isBuiltIn), tuning: anyTuning, first: anyEvents(40) },
+        ...{ layouts: anyLayouts(takesInline), tuning: anyTuning, first: anyEvents(40) },
         ...{ early: anySteps, late: anySteps, moved: anySteps },
       });
       const seen: Record<string, number> = {};

@@ -7,7 +7,11 @@ import { anyEvent, indexes, itemsWith, plainFold } from './items.js';
 import { plainIndex, type Row } from './plain-model.js';
 import { seed } from '../support/seed.js';
 
-const RUNS = { embedded: Number(process.env.RUNS ?? 20), mongodb: Number(process.env.RUNS ?? 4) };
+const RUNS = {
+  embedded: Number(process.env.RUNS ?? 20),
+  mongodb: Number(process.env.RUNS ?? 4),
+  azure: Number(process.env.RUNS ?? 4),
+};
 
 const anyStart = fc.record({
   partitions: fc.constantFrom(1, 1, 2, 3),
@@ -45,8 +49,11 @@ describe.for(stores)('on the $name store', (store) => {
       const history = fc.array(anyStep, { minLength: 3, maxLength: 8 });
       const property = fc.asyncProperty(anyStart, history, async (first, steps) => {
         const target = store.fresh();
-        const start = ({ tuning, ...options }: typeof first) =>
-          openApp(defineApp({ projections: [itemsWith(options)] }), { store: target, tuning });
+        const start = ({ tuning, inline, partitions }: typeof first) =>
+          openApp(defineApp({ projections: [itemsWith({ partitions, inline: inline && store.takesInline })] }), {
+            store: target,
+            tuning,
+          });
         const rows = new Map<string, Row>();
         let app = await start(first);
         try {

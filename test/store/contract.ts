@@ -1,4 +1,4 @@
-import { randomUUID } from 'node:crypto';
+import { randomBytes, randomUUID } from 'node:crypto';
 import fc from 'fast-check';
 import { afterEach, describe, expect, it, vi } from 'vitest';
 import type { Data, Fields } from '../../src/values/plain-data.js';
@@ -35,8 +35,13 @@ export function storeContract(kind: Pick<TestStore, 'fresh' | 'open'>): void {
 
   it('answers like a sorted Map', async () => {
     const store = await open();
-    const property = fc.asyncProperty(steps, fc.constantFrom('hash', 'range'), async (script, spread) => {
-      const table = { name: `indextable.${randomUUID()}`, spread };
+    const traits = fc.record({
+      spread: fc.constantFrom('hash', 'range', 'none'),
+      reversed: fc.constantFrom('often', 'seldom'),
+      leads: fc.boolean(),
+    });
+    const property = fc.asyncProperty(steps, traits, async (script, some) => {
+      const table = { name: `indextable.${randomUUID()}`, ...some };
       await store.createTables([table]);
       await compareWithMap(store, table, script);
     });
@@ -128,6 +133,31 @@ export function storeContract(kind: Pick<TestStore, 'fresh' | 'open'>): void {
       expect(first!.list).not.toBe(second!.list);
     });
 
+    it('keeps, replaces and removes values that do not compress', async () => {
+      const store = await open();
+      const [small, large, huge] = [50_000, 1_200_000, 5_000_000].map((bytes) => ({
+        text: randomBytes(bytes).toString('base64'),
+      })) as [Fields, Fields, Fields];
+      const expectStored = async (...values: Fields[]) => {
+        await store.tidy();
+        for (const reverse of [false, true]) {
+          const [scanned] = await store.scan(entries, [{ ...everything, limit: 9, reverse }]);
+          const read = scanned!.items.map(({ value }) =>
+            [small, large, huge].findIndex(({ text }) => text === value.text),
+          );
+          expect(reverse ? read.reverse() : read).toEqual(values.map((value) => [small, large, huge].indexOf(value)));
+        }
+      };
+      await store.load(entries, [{ key: 'a', value: large }]);
+      await store.load(entries, [{ key: 'a', value: small }]);
+      await store.commit({ guards: [{ table: entries, key: 'b', expected: 'absent', value: huge }] });
+      await store.commit({ writes: [{ table: entries, inserts: [{ key: 'c', value: large }] }] });
+      await expectStored(large, huge, large);
+      const updates = [small, large].map((value, at) => ({ key: 'ab'[at]!, value }));
+      await store.commit({ guards: [bump('absent')], writes: [{ table: entries, updates, deletes: ['c'] }] });
+      await expectStored(small, large);
+    });
+
     it('reads values that together pass the cap on bytes', async () => {
       const store = await open();
       const pages = numbered(3, 'page/', { text: '"x'.repeat(4_500_000) });
@@ -201,6 +231,18 @@ export function storeContract(kind: Pick<TestStore, 'fresh' | 'open'>): void {
         const racer = outcomes.indexOf('committed');
         expect(await getOne(racers[racer]!, rows, 'row')).toEqual({ racer });
       }
+    });
+
+    it('takes 257 guards at once, or none of them', async () => {
+      const store = await open();
+      const keys = numbered(257).map(({ key }) => key);
+      const writes = [{ table: rows, inserts: numbered(3) }];
+      expect(await store.commit({ guards: keys.map((key) => bump('absent', key)) })).toBe('committed');
+      const stale = keys.map((key, at) => bump(at === 200 ? 7 : 1, key));
+      expect(await store.commit({ guards: stale, writes })).toBe('conflict');
+      expect(await store.count(rows, everything)).toBe(0);
+      expect(await store.commit({ guards: keys.map((key) => bump(1, key)), writes })).toBe('committed');
+      expect(await store.get(checkpoints, keys)).toEqual(keys.map(() => ({ version: 2 })));
     });
 
     it('takes a large batch whose beliefs about its keys are wrong', async () => {
@@ -292,13 +334,26 @@ export function storeContract(kind: Pick<TestStore, 'fresh' | 'open'>): void {
     signalled.mockClear();
     await store.commit(guardedWrite('absent'));
     expect(signalled).toHaveBeenCalled();
+    if (!store.isAtomic) return;
     await runChild('count-up', target, '1');
     await vi.waitFor(() => expect(seen).toContain(2), SOON);
   });
 
-  it('signals each key that another process wrote, unless it names none', async () => {
+  it('signals a new last key that another process wrote', async () => {
     const target = kind.fresh();
     const [store, other] = [await open(target), await open(target)];
+    const signalled = vi.fn();
+    store.changes(entries).subscribe(signalled);
+    await vi.waitFor(() => expect(signalled).toHaveBeenCalled(), SOON);
+    signalled.mockClear();
+    await other.commit({ guards: [{ table: entries, key: 'last', expected: 'absent', value: {} }] });
+    await vi.waitFor(() => expect(signalled).toHaveBeenCalled(), SOON);
+  });
+
+  it('signals each key that another process wrote, unless it names none', async ({ skip }) => {
+    const target = kind.fresh();
+    const [store, other] = [await open(target), await open(target)];
+    skip(!store.isAtomic);
     const heard = new Set<string | undefined>();
     store.changes(checkpoints).subscribe((key) => heard.add(key));
     await vi.waitFor(() => expect(heard.size).toBe(1), SOON);

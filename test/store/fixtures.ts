@@ -2,7 +2,7 @@ import type { Fields } from '../../src/values/plain-data.js';
 import type { Commit, Guard, Item, Store, Table } from '../../src/store/store.js';
 
 export const rows: Table = { name: 'indextable.rows', spread: 'hash' };
-export const entries: Table = { name: 'indextable.entries', spread: 'range' };
+export const entries: Table = { name: 'indextable.entries', spread: 'range', reversed: 'often' };
 export const checkpoints: Table = { name: 'indextable.checkpoints', spread: 'none' };
 export const tables = [rows, entries, checkpoints];
 

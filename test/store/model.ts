@@ -6,11 +6,17 @@ import type { Item, KeyRange, Store, Table } from '../../src/store/store.js';
 const byBytes = (left: string, right: string) => Buffer.compare(Buffer.from(left), Buffer.from(right));
 
 // Few characters, so that keys collide; among them regex syntax, and a pair that UTF-16 and UTF-8 order differently.
-const character = fc.constantFrom('a', 'b', '/', '0', '|', '\\', '.', '\n', 'é', '\uffff', '😀');
-const key = fc.string({ unit: character, maxLength: 3 });
+const character = fc.constantFrom(..."ab/0|\\.\n #'é\u2028\ub7d6\uffff😀");
+const shortKey = fc.string({ unit: character, maxLength: 3 });
+// Also keys in parts, and keys so long that a store may cut them: some just before their ends, and some within.
+const starts = ['a ', 'b ', ...[300, 437, 440].map((length) => 'a'.repeat(length)), `a ${'é'.repeat(800)}`];
+const key = fc.oneof(
+  { arbitrary: shortKey, weight: 2 },
+  fc.tuple(fc.constantFrom(...starts), shortKey).map((parts) => parts.join('')),
+);
 const value = fc.record({ version: fc.nat(1), text: fc.string({ maxLength: 3 }) }, { noNullPrototype: true });
 const prefixRange = fc
-  .tuple(fc.string({ unit: character, maxLength: 1 }), fc.constantFrom('a', '/', '|', '\\', '.', '\n'))
+  .tuple(fc.string({ unit: character, maxLength: 1 }), fc.constantFrom(...'a/|\\.\n '))
   .map(([start, last]) => ({ from: start + last, to: start + String.fromCharCode(last.charCodeAt(0) + 1) }));
 const range = fc.oneof(fc.record({ from: key, to: key }), prefixRange);
 const scanOf = (ranges: fc.Arbitrary<KeyRange>) =>

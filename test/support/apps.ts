@@ -17,11 +17,12 @@ export async function openApp<Commands>(
   return app;
 }
 
-/** For `describe.for`: each store with the built-in log, and EventStoreDB with the embedded store. */
-export const setUps = [...stores.map((store) => ({ store, log: logs[0]! })), { store: embedded, log: logs[1]! }].map(
+/** For `describe.for`: each store with the built-in log, and EventStoreDB with the first store. */
+export const setUps = [...stores.map((store) => ({ store, log: logs[0]! })), { store: stores[0]!, log: logs[1]! }].map(
   ({ store, log }) => ({
     name: `${log.name} log, ${store.name} store`,
     available: store.available,
+    takesInline: store.takesInline && log.name === 'built-in',
     /** Options that several apps can share. Call it inside a test. */
     fresh: async () => ({ store: store.fresh(), log: await log.fresh() }),
   }),

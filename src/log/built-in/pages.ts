@@ -9,7 +9,7 @@ import { toPosition, type Position } from '../position.js';
 
 // Events are numbered from 1 without gaps. A page holds one group commit, under the number of its first event.
 
-export const PAGES: Table = { name: `${TABLE_PREFIX}log.pages`, spread: 'none' };
+export const PAGES: Table = { name: `${TABLE_PREFIX}log.pages`, spread: 'none', reversed: 'seldom' };
 
 export type StoredPage = {
   readonly first: number;

@@ -5,7 +5,8 @@ import { streamsMentionedBy } from '../amendments/mentions.js';
 import { INTERNAL, type LogEvent } from '../event-log.js';
 import { formatEvents, numberOf, pageKey, type LogPage } from './pages.js';
 
-export const STREAMS: Table = { name: `${TABLE_PREFIX}log.streams`, spread: 'range' };
+/** It leads, so that a page that shows as rewritten has its chunks rewritten too. */
+export const STREAMS: Table = { name: `${TABLE_PREFIX}log.streams`, spread: 'range', reversed: 'seldom', leads: true };
 
 /** One stream's events from one page, under the stream and the first one's revision. Every writer makes the same. */
 export type Chunk = { readonly events: string };

@@ -2,7 +2,7 @@ import { caseless } from '../../keys/caseless.js';
 import { capKey, encodePart } from '../../keys/key-codec.js';
 import type { Item } from '../../store/store.js';
 import { fieldOf, isList, isSameData, setField, type Data, type Fields, type Scalar } from '../../values/plain-data.js';
-import type { Weight } from '../derived-table.js';
+import type { DerivedTable, Weight } from '../derived-table.js';
 import { EntryTable } from '../entry-table.js';
 import { Combinations } from '../paths/combinations.js';
 import { NOTHING_COMPUTED, RowPath, type Computed } from '../paths/row-path.js';
@@ -46,6 +46,7 @@ export function rowsBehind(index: string): string {
 /** An index: an entry for each key that a row has. Whatever writes, checks or reads an index relies on this alone. */
 export class IndexTable extends EntryTable {
   readonly name: string;
+  override readonly traits: DerivedTable['traits'];
   private readonly combinations: Combinations;
 
   constructor(
@@ -56,6 +57,8 @@ export class IndexTable extends EntryTable {
     const { name, key, sort, where } = layout;
     const sorts = sort.map((path) => new RowPath(path, computed, key.includes(path) ? `sort ${path}` : path));
     this.name = name;
+    // A lookup checks a bare entry against its row. So one too many does no harm, and one too few would.
+    this.traits = { spread: 'range', reversed: 'often', leads: layout.copy === 'keys' };
     this.combinations = new Combinations(`index "${name}"`, key, sorts, where, computed);
   }
 

@@ -17,7 +17,7 @@ export function totalsNamed(name: string): string {
 /** A count and sums for each key. Each partition keeps a tally of its own, and a reader adds those up. */
 export class TotalsTable implements DerivedTable {
   readonly name: string;
-  readonly spread = 'range';
+  readonly traits = { spread: 'range', reversed: 'often' } as const;
   private readonly combinations: Combinations;
 
   constructor(

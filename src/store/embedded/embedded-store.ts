@@ -33,6 +33,7 @@ const LOAD_CHUNK = { items: 10_000, weight: 8 * 1024 * 1024 };
 export class EmbeddedStore implements Store {
   /** LMDB takes any size, but other processes wait for its one write lock meanwhile. */
   readonly commitLimits = { items: 100_000, bytes: 32 * 1024 * 1024 };
+  readonly isAtomic = true;
   readonly #database: Database;
   readonly #hints = new ChangeHints((tables) => pollTables(this.#database, tables));
   #closed?: Promise<void>;
@@ -116,6 +117,9 @@ export class EmbeddedStore implements Store {
   evict(): Promise<'done'> {
     return this.#read(() => 'done');
   }
+
+  /** A commit leaves nothing behind. */
+  async tidy(): Promise<void> {}
 
   close(): Promise<void> {
     this.#hints.close();

@@ -29,6 +29,7 @@ const CLOSING_GRACE = { milliseconds: 2_000, message: false } as const;
 export class MongoDbStore implements Store {
   /** A transaction must fit the server's cache, and end within its minute. */
   readonly commitLimits = { items: 100_000, bytes: 32 * 1024 * 1024 };
+  readonly isAtomic = true;
   readonly #transactions: Transactions;
   readonly #hints: ChangeHints;
   readonly #heavyWrites = new HeavyWrites();
@@ -111,6 +112,9 @@ export class MongoDbStore implements Store {
   evict(processId: string): Promise<'done' | 'not-permitted'> {
     return this.#call(() => evict(this.connection, processId));
   }
+
+  /** A commit leaves nothing behind. */
+  async tidy(): Promise<void> {}
 
   close(): Promise<void> {
     return (this.#closed ??= this.#close());

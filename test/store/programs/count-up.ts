@@ -1,11 +1,8 @@
 import { randomUUID } from 'node:crypto';
+import { openStore } from '../../../src/app/open-adapters.js';
 import { bump, checkpoints, getOne, rows, tables } from '../fixtures.js';
 
 const [target = '', times] = process.argv.slice(2);
-const { openStore } = await (target.startsWith('mongodb')
-  ? import('../../../src/store/mongodb/open-store.js')
-  : import('../../../src/store/embedded/open-store.js'));
-
 const store = await openStore(target, { processId: randomUUID() });
 await store.createTables(tables);
 // Left subscribed: closing must let the process end all the same.
