@@ -6,7 +6,7 @@ import type { Item, KeyRange, Store, Table } from '../../src/store/store.js';
 const byBytes = (left: string, right: string) => Buffer.compare(Buffer.from(left), Buffer.from(right));
 
 // Few characters, so that keys collide; among them regex syntax, and a pair that UTF-16 and UTF-8 order differently.
-const character = fc.constantFrom(..."ab/0|\\.\n #'é\u2028\ub7d6\uffff😀");
+const character = fc.constantFrom(..."ab/0|\\.\n #$%'é\u2028\ub7d6\uffff😀");
 const shortKey = fc.string({ unit: character, maxLength: 3 });
 // Also keys in parts, and keys so long that a store may cut them: some just before their ends, and some within.
 const starts = ['a ', 'b ', ...[300, 437, 440].map((length) => 'a'.repeat(length)), `a ${'é'.repeat(800)}`];

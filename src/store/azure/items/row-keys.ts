@@ -19,7 +19,8 @@ const TOP = 0xd7ff;
 const LAST_PLAIN = 0xd75e;
 /** Azurite takes one in a request for the end of a line, so neither a row key nor its mirror may have any. */
 const LINE_SEPARATORS = [0x2028, 0x2029];
-const AWKWARD = /[^!"$-.0->@-[\]-z]/gu;
+/** Also `%` and `+`, which the service allows, but is reported to misread in a URL. */
+const AWKWARD = /[^!"$&-*,-.0->@-[\]-z]/gu;
 
 export function rowKeyOf(key: string, prefix = ITEM): string {
   const kept = keptOf(key);

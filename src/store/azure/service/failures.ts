@@ -35,8 +35,8 @@ export function toFailure(error: unknown, description: string): RequestFailure {
   const said = /"value":"(.*?)(\\n|")/.exec(text)?.[1] ?? /<Message>(.*)/.exec(text)?.[1] ?? text.split('\n')[0] ?? '';
   const reason = name === 'AbortError' ? 'no answer in time' : [statusCode, code, said].filter(Boolean).join(' ');
   const message = `${description} failed: ${withoutCredentials(reason).slice(0, LONGEST_REASON)}`;
-  // The service leaves the number out for a transaction of one operation.
-  return new RequestFailure(kindOf(name, statusCode, code), message, Number(/^(\d+):/.exec(text)?.[1] ?? 0));
+  const [, operation] = /^(\d+):/.exec(text) ?? [];
+  return new RequestFailure(kindOf(name, statusCode, code), message, operation ? Number(operation) : undefined);
 }
 
 function kindOf(name = '', status: number | undefined, code = ''): Kind {

@@ -99,8 +99,10 @@ export class Service {
         );
         return new Map(left.map(({ rowKey }, at) => [rowKey, subResponses[at]?.etag ?? '']));
       } catch (error) {
-        if (!isKind(error, 'refused') || left[error.operation ?? 0]?.kind !== 'delete') throw error;
-        left = left.filter((_, at) => at !== error.operation);
+        // The service names the operation that failed only where there are several.
+        const failed = isKind(error, 'refused') ? left[left.length > 1 ? (error.operation ?? -1) : 0] : undefined;
+        if (failed?.kind !== 'delete') throw error;
+        left = left.filter((operation) => operation !== failed);
       }
     }
     return new Map();
