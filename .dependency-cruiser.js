@@ -53,13 +53,14 @@ export default {
     {
       name: 'adapters-load-on-demand',
       severity: 'error',
-      from: { pathNot: '^src/(store/(mongodb|embedded)|log/eventstoredb)/' },
+      from: { pathNot: '^src/(store/(mongodb|embedded|azure)|log/eventstoredb)/' },
       to: {
-        path: '^src/(store/(mongodb|embedded)|log/eventstoredb)/',
+        path: '^src/(store/(mongodb|embedded|azure)|log/eventstoredb)/',
         dependencyTypesNot: ['dynamic-import', 'type-only'],
       },
     },
     onlyIn('store/mongodb', 'mongodb|bson'),
+    onlyIn('store/azure', '@azure'),
     onlyIn('store/embedded', 'lmdb'),
     onlyIn('log/eventstoredb', '@eventstore|@kurrent'),
     {

@@ -12,7 +12,7 @@ import {
   oneOf,
   optionsOf,
 } from '../schemas/check-options.js';
-import type { AzureTables } from '../store/azure/target.js';
+import type { AzureTables } from '../store/azure-target.js';
 import type { Tuning } from '../tables/projectors.js';
 import type { RepairOptions } from '../verify/periodic-repair.js';
 

@@ -3,7 +3,7 @@ import { IndexTableError, withoutCredentials } from '../errors.js';
 import { BuiltInLog } from '../log/built-in/built-in-log.js';
 import { PAGES } from '../log/built-in/pages.js';
 import type { EventLog } from '../log/event-log.js';
-import { isAzureTarget, type AzureTables } from '../store/azure/target.js';
+import { isAzureTarget, type AzureTables } from '../store/azure-target.js';
 import type { Store, StoreOptions } from '../store/store.js';
 import type { AppOptions } from './app-options.js';
 

@@ -37,7 +37,7 @@ export interface Build {
 }
 
 /** The derived tables to build. With a `base`, they are an annex of that generation. */
-export interface Plan {
+export interface Scope {
   readonly derived: readonly DerivedLayout[];
   readonly base?: Generation;
 }
@@ -80,20 +80,20 @@ export class Builds implements Duty {
     projection: Projection,
     state: 'building' | 'scratch',
     options: BuildOptions,
-    planFor: (entry: CatalogEntry) => Plan | undefined,
+    scopeFor: (entry: CatalogEntry) => Scope | undefined,
   ): Promise<Build | undefined> {
     const job = randomUUID();
     const oursIn = (entry: CatalogEntry): Generation | undefined => entry.generations.find((each) => each.job === job);
     const register = (entry: CatalogEntry): CatalogEntry => {
-      const plan = !oursIn(entry) && planFor(entry);
-      if (!plan) return entry;
+      const scope = !oursIn(entry) && scopeFor(entry);
+      if (!scope) return entry;
       const [number, now] = [entry.lastNumber + 1, this.clock.now()];
       const { name, fingerprint, rowsFingerprint, partitions, handlers } = projection;
       const generation: Generation = {
         ...{ projection: name, number, definition: { fingerprint, rowsFingerprint }, types: [...handlers.keys()] },
-        ...(plan.base ? { base: plan.base.number, partitions: plan.base.partitions } : { partitions }),
+        ...(scope.base ? { base: scope.base.number, partitions: scope.base.partitions } : { partitions }),
         ...{ state, builder: this.membership.id, job, since: now, usedAt: now, checkedAt: now },
-        derived: plan.derived.map((table) => ({ ...table, usedAt: now, ...(plan.base && { annex: number }) })),
+        derived: scope.derived.map((table) => ({ ...table, usedAt: now, ...(scope.base && { annex: number }) })),
       };
       return { ...entry, lastNumber: number, generations: [...entry.generations, generation] };
     };
@@ -132,11 +132,11 @@ export class Builds implements Duty {
   /** Lists tables to compare with, for only as long as `work` runs. */
   async withScratch(
     projection: Projection,
-    plan: Plan,
+    scope: Scope,
     signal: AbortSignal,
     work: (scratch: Build) => Promise<void>,
   ): Promise<void> {
-    const build = (await this.begin(projection, 'scratch', { signal }, () => plan)) as Build;
+    const build = (await this.begin(projection, 'scratch', { signal }, () => scope)) as Build;
     await work(build).finally(() => this.end(build));
   }
 

@@ -13,7 +13,7 @@ import { baseFor, buildFor, generationFor, ownGeneration } from '../tables/gener
 import { buildersOf } from '../tables/projection-workers.js';
 import { listOf } from '../values/plain-data.js';
 import type { Annexes } from './annexes.js';
-import { progressOf, type Build, type BuildOptions, type Builds, type Plan } from './builds.js';
+import { progressOf, type Build, type BuildOptions, type Builds, type Scope } from './builds.js';
 import type { BulkLoader } from './bulk-loader.js';
 import type { SwitchOver } from './switch-over.js';
 
@@ -22,7 +22,7 @@ const POLL_MS = 1_000;
 export const BUILDING = 'building';
 
 /** Gives nothing, where there is no need to build. */
-type PlanFor = (entry: CatalogEntry, projection: Projection) => Plan | undefined;
+type ScopeFor = (entry: CatalogEntry, projection: Projection) => Scope | undefined;
 
 /** Decides what to build, and sees each build through: from the log or, for an annex, from the rows. */
 export class Rebuilder implements Duty {
@@ -47,7 +47,7 @@ export class Rebuilder implements Duty {
       if (failure && (failure.failedIn?.includes(id) ?? true)) return false;
       return !ownGeneration(entry, projection) && !buildFor(entry, projection);
     };
-    const planFor: PlanFor = (entry, projection) => {
+    const scopeFor: ScopeFor = (entry, projection) => {
       const base = baseFor(entry, projection);
       const derived = projection.derived.filter(({ digest }) => !base || !hasTable(base, digest));
       return isMissing(entry, projection) ? { derived, base } : undefined;
@@ -56,7 +56,7 @@ export class Rebuilder implements Duty {
       (each) => isMissing(entryIn(view, each.name), each) && buildersOf(view, each).some((member) => member.id === id),
     );
     const run = (signal: AbortSignal): Promise<void> =>
-      this.build(missing, planFor, { signal }).catch((error: unknown) => {
+      this.build(missing, scopeFor, { signal }).catch((error: unknown) => {
         // The catalog records these, and the status shows them from there.
         if (!isLasting(error) && !hasCode(error, 'aborted', 'not-ready')) throw error;
       });
@@ -85,12 +85,12 @@ export class Rebuilder implements Duty {
     }
   }
 
-  private async build(projections: readonly Projection[], planFor: PlanFor, options: BuildOptions): Promise<void> {
+  private async build(projections: readonly Projection[], scopeFor: ScopeFor, options: BuildOptions): Promise<void> {
     const builds: Build[] = [];
     const begin = async (projection: Projection): Promise<void> => {
-      const plan = (entry: CatalogEntry): Plan | undefined =>
-        buildFor(entry, projection) ? undefined : planFor(entry, projection);
-      builds.push(...listOf(await this.builds.begin(projection, 'building', options, plan)));
+      const scope = (entry: CatalogEntry): Scope | undefined =>
+        buildFor(entry, projection) ? undefined : scopeFor(entry, projection);
+      builds.push(...listOf(await this.builds.begin(projection, 'building', options, scope)));
     };
     await allFinished(projections.map(begin)).catch((error: unknown) => {
       if (builds.length === 0) throw error;

@@ -6,7 +6,7 @@ import { Directory } from './directory.js';
 import { accountAt } from './service/account.js';
 import { isKind } from './service/failures.js';
 import { DEADLINES, Service } from './service/service.js';
-import type { AzureTables } from './target.js';
+import type { AzureTables } from '../azure-target.js';
 
 const TIMES = { ...DEADLINES, ...PATIENCE };
 

@@ -14,6 +14,8 @@ import { removalsOf, StoredPlans, type Committed } from './stored-plans.js';
 /** How long another process's plan is left to it: by a writer that it holds up, and by a reader that merely meets it. */
 export const PATIENCE = { writerMs: 2_000, readerMs: 30_000 };
 const POLL_MS = 100;
+/** A process that was only stalled goes on, and its later plans must not all be called off. */
+const EVICTED_MS = 3_000;
 
 /** Sees each plan through: this process's own, and any that another has left unfinished. */
 export class Plans {
@@ -24,7 +26,7 @@ export class Plans {
   /** Those of its own that it failed on. */
   private readonly abandoned = new LRUCache<string, true>({ max: 10_000 });
   private readonly firstMet = new LRUCache<string, number>({ max: 10_000, memoMethod: () => performance.now() });
-  private readonly evicted = new LRUCache<string, true>({ max: 10_000 });
+  private readonly evicted = new LRUCache<string, true>({ max: 10_000, ttl: EVICTED_MS });
 
   constructor(
     private readonly service: Service,
@@ -55,7 +57,7 @@ export class Plans {
     });
   }
 
-  /** From now on, that process's plans are not waited for. */
+  /** For a while, that process's plans are not waited for. */
   evict(processId: string): void {
     this.evicted.set(processId, true);
   }

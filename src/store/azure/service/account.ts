@@ -2,7 +2,7 @@ import { createHash } from 'node:crypto';
 import type { TableClient, TableServiceClientOptions } from '@azure/data-tables';
 import { IndexTableError, messageOf, withoutCredentials } from '../../../errors.js';
 import { TABLE_PREFIX } from '../../store.js';
-import type { AzureTables } from '../target.js';
+import type { AzureTables } from '../../azure-target.js';
 
 const DEFAULT_PREFIX = 'indextable';
 const PREFIX = /^[a-z][a-z0-9]{0,23}$/i;
