@@ -1,6 +1,6 @@
 // Each layer may import only itself and those below it.
 const layers = [
-  ['cli'],
+  ['cli', 'fetch'],
   ['http', 'testing'],
   ['app'],
   ['status', 'advise', 'transfer'],
@@ -60,6 +60,7 @@ export default {
       },
     },
     onlyIn('store/mongodb', 'mongodb|bson'),
+    onlyIn('http/fastify', 'fastify'),
     onlyIn('store/azure', '@azure'),
     onlyIn('store/embedded', 'lmdb'),
     onlyIn('log/eventstoredb', '@eventstore|@kurrent'),

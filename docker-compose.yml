@@ -27,7 +27,8 @@ services:
       retries: 60
 
   mongodb:
-    image: mongo:8.0
+    # MongoDB 8 does not start on Linux kernels from 6.19 to 7.0.13 (SERVER-121912).
+    image: mongo:${MONGODB_VERSION:-7.0}
     # The test suite injects faults through test commands.
     command: [--replSet, rs0, --bind_ip_all, --setParameter, 'enableTestCommands=${MONGODB_TEST_COMMANDS:-0}']
     ports:

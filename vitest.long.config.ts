@@ -1,4 +1,5 @@
 import { randomInt } from 'node:crypto';
+import { readdirSync, readFileSync } from 'node:fs';
 import config, { SLOW_TESTS } from './vitest.config.js';
 
 const PROPERTY_TESTS = [
@@ -12,14 +13,37 @@ const PROPERTY_TESTS = [
 const SEED = process.env.SEED ?? String(randomInt(2 ** 31));
 console.log(`The property tests run with SEED=${SEED}`);
 
-export default {
-  ...config,
+const testsWith = (pattern: RegExp) =>
+  readdirSync('test', { recursive: true })
+    .map((file) => `test/${file}`)
+    .filter((file) => file.endsWith('.test.ts') && pattern.test(readFileSync(file, 'utf8')));
+
+/** Those that run on each store, but for the longest and those of 0.1.0's format, which had no store on Azure. */
+const STORE_TESTS = testsWith(/import .*\b(stores|setUps|testAny\w+)\b.* from/).filter(
+  (file) => !/^test\/(format|long)\//.test(file),
+);
+
+const project = (name: string, include: string[], env: object = {}) => ({
+  resolve: config.resolve,
   test: {
     ...config.test,
-    include: [...PROPERTY_TESTS, ...SLOW_TESTS],
+    name,
+    include,
     exclude: [],
-    env: { SEED },
+    env: { SEED, ...env },
     testTimeout: 3_600_000,
     maxWorkers: 1,
+    globalSetup: [],
+  },
+});
+
+export default {
+  test: {
+    globalSetup: config.test?.globalSetup,
+    projects: [
+      project('long', [...PROPERTY_TESTS, ...SLOW_TESTS]),
+      project('azure', STORE_TESTS, { TEST_STORE: 'azure' }),
+      project('handler', ['test/http/*.test.ts', 'test/history/shells.test.ts'], { TEST_SERVER: 'handler' }),
+    ],
   },
 };

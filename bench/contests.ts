@@ -4,7 +4,7 @@ import { joinedQueries } from './derived/queries.js';
 import { eraseMany, eraseOne } from './erasure/erasing.js';
 import { history } from './erasure/history.js';
 import { loneCommands, manyCommands, visibility } from './goals/commands.js';
-import { httpLookups, loneLookups, manyLookups } from './goals/lookups.js';
+import { handlerLookups, httpLookups, loneLookups, manyLookups } from './goals/lookups.js';
 import { catchUp, largeRebuild, rebuild, rebuildFromEventStore, smallRebuild } from './goals/projecting.js';
 import { backlog, dispatching, handlerLatency } from './reactions/handling.js';
 import { idleTimers } from './reactions/timers.js';
@@ -24,6 +24,7 @@ export const groups: Record<string, Contest[]> = {
     manyLookups,
     loneLookups,
     httpLookups,
+    handlerLookups,
     visibility,
     rebuildFromEventStore,
   ],

@@ -11,7 +11,7 @@ permissions:
 jobs:
   test:
     name: Node ${{ matrix.node }} on KurrentDB and MongoDB
-    runs-on: ubuntu-latest
+    runs-on: ubuntu-24.04
     timeout-minutes: 30
     strategy:
       fail-fast: false
@@ -37,7 +37,7 @@ jobs:
 
   shop:
     name: A lookup through the shop's container
-    runs-on: ubuntu-latest
+    runs-on: ubuntu-24.04
     timeout-minutes: 15
     steps:
       - uses: actions/checkout@v4

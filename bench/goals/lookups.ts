@@ -87,7 +87,7 @@ export const loneLookups: Contest = {
   ...lookupContest(wholeRow, 1, 10_000),
 };
 
-function overHttp(server: 'indextable' | 'bare'): Contender {
+function overHttp(server: 'indextable' | 'handler' | 'bare'): Contender {
   return async (url) => {
     const { autocannon } = await import('../peers/http-load.js');
     const child = fork(new URL('lookup-server.ts', import.meta.url), [server, url]);
@@ -119,4 +119,14 @@ export const httpLookups: Contest = {
   prepare: (store) => addUsers(store, keysOnly),
   ours: overHttp('indextable'),
   rivals: { 'bare Fastify with that findOne': overHttp('bare') },
+};
+
+export const handlerLookups: Contest = {
+  ...httpLookups,
+  name: 'handler',
+  title: 'The same through `createHandler`',
+  floor: 0.7,
+  goal: undefined,
+  ours: overHttp('handler'),
+  rivals: { 'our Fastify routes': overHttp('indextable') },
 };

@@ -32,8 +32,11 @@ export interface AppOptions<Services = unknown> {
   readonly log?: string | EventStoreClient;
   /** `false` refuses a store that does not exist yet, as a mistyped name would otherwise become an empty one. */
   readonly create?: boolean;
-  /** `false` leaves projections and reactions to other processes. `'standby'` projects while there are none. */
-  readonly workers?: boolean | 'standby';
+  /**
+   * `false` leaves projections and reactions to other processes. `'standby'` projects while there are none.
+   * `'on-demand'` is for a process that is frozen between calls: each query first brings its projection up to date.
+   */
+  readonly workers?: boolean | 'standby' | 'on-demand';
   /** Handed to every `decide`, and to the handlers of reactions. */
   readonly services?: Services;
   /** The workers' periodic check of indexes against rows. The default is every six hours, without a replay. */
@@ -55,7 +58,7 @@ const expected = optionsOf({
   ),
   log: aTextOrAnObjectWith('subscribeToAll').describe('an esdb:// or kurrentdb:// URL, or a client'),
   create: aBoolean.optional(),
-  workers: oneOf(true, false, 'standby').optional(),
+  workers: oneOf(true, false, 'standby', 'on-demand').optional(),
   services: anything,
   repair: anObject.or(z.literal(false)).optional().describe('false or an object'),
   tuning: anObject.optional(),

@@ -35,7 +35,7 @@ export class Closer {
   /** Runs work that ends early when its caller's signal aborts or the app closes. */
   async run<Result>(own: AbortSignal | undefined, work: (signal: AbortSignal) => Promise<Result>): Promise<Result> {
     this.signal.throwIfAborted();
-    const running = work(AbortSignal.any([this.signal, ...listOf(own)]));
+    const running = this.membership.during(() => work(AbortSignal.any([this.signal, ...listOf(own)])));
     this.longWork.add(running);
     try {
       return await running;

@@ -44,6 +44,7 @@ import { Sender } from '../reactions/sender.js';
 import { Annexes } from '../rebuild/annexes.js';
 import { Builds } from '../rebuild/builds.js';
 import { BulkLoader } from '../rebuild/bulk-loader.js';
+import { OnDemand } from '../rebuild/on-demand.js';
 import { Rebuilder } from '../rebuild/rebuilder.js';
 import { SwitchOver } from '../rebuild/switch-over.js';
 import { ReactionStatuses } from '../status/reaction-statuses.js';
@@ -140,14 +141,17 @@ wire(Loader, 'aggregates', StreamStates, 'log');
 wire(EventReader, 'definition', 'log', 'closing');
 wire(RowHistory, 'store', 'log', 'closing');
 
-wire(Watcher, Catalog, Checkpoints, 'closing');
-wire(Queries, 'definition', 'log', Catalog, Checkpoints, Watcher, RowHistory);
+wire(Watcher, Catalog, Checkpoints, 'closing', OnDemand);
+wire(Queries, 'definition', 'log', Catalog, Checkpoints, Watcher, RowHistory, OnDemand);
 
 wire(Builds, Clock, Membership, Troubles, 'activities', Catalog, Retention);
 wire(BulkLoader, 'store', 'log', Catalog, Checkpoints, Projectors, 'tuning');
 wire(SwitchOver, 'log', Clock, Catalog, Leases, ProjectionWorkers);
 wire(Annexes, 'store', Clock, Catalog, Checkpoints, Leases, Refits);
 wire(Rebuilder, 'projections', 'log', Membership, Catalog, Builds, BulkLoader, SwitchOver, Annexes);
+// prettier-ignore
+wire(OnDemand, 'identity', 'log', 'closing', Clock, Membership, Catalog, Checkpoints, Workers, ProjectionWorkers,
+  Retention, Builds, Rebuilder);
 
 wire(RowCheck, 'log', Catalog, Checkpoints, Leases, ProjectionWorkers, Builds, BulkLoader);
 wire(TotalsCheck, Catalog, Checkpoints, Leases, Builds, Annexes);
@@ -180,7 +184,7 @@ wire(Exporter, 'definition', 'store', 'log', ReactionExport);
 wire(ReactionStatuses, 'reactions', 'store', 'log', Ledgers, ReactionWorkers);
 // prettier-ignore
 wire(StatusReader, 'projections', 'store', 'log', Membership, Catalog, Troubles, 'activities', UniqueRules,
-  ReactionStatuses);
+  ReactionStatuses, OnDemand);
 
 // prettier-ignore
 wire(Starter, 'definition', 'store', 'log', Membership, Supervisor, Catalog, Controls, InlineProjections, UniqueRules,
@@ -203,10 +207,11 @@ export async function compose(inputs: Inputs): Promise<App> {
   const scope: DependencyContainer = blueprint.createChildContainer();
   for (const [name, input] of Object.entries(inputs)) scope.register(name, { useFactory: () => input as unknown });
   const app = scope.resolve<App>(App);
-  const { role } = inputs.identity;
+  const { role, isOnDemand } = inputs.identity;
   const duties = [
     ...DUTIES[inputs.projections.length > 0 ? role : 'none'],
     ...(role === 'worker' ? [ReactionWorkers, Sweeper] : []),
+    ...(isOnDemand ? [Retention] : []),
     Finisher,
   ].map((duty) => scope.resolve(duty as InjectionToken<Duty>));
   await scope

@@ -49,11 +49,17 @@ export async function createAppOn<Commands>(
   const runs = definition.projections.map(({ name, fingerprint, needs, digest }) => {
     return { name, fingerprint, needs, code: digest() };
   });
-  const role = workers === true ? 'worker' : workers || 'none';
+  const role = workers === true ? 'worker' : workers === 'standby' ? workers : 'none';
   const reactions = (isOneShot ? [] : definition.reactions).map((reaction) => {
     return { name: reaction.name, abilities: abilitiesFor(reaction, definition.aggregates) };
   });
-  const identity = { id: randomUUID(), role, projections: runs, reactions } as const;
+  const identity = {
+    id: randomUUID(),
+    role,
+    projections: runs,
+    reactions,
+    ...(workers === 'on-demand' && { isOnDemand: true }),
+  } as const;
 
   const store = await (adapters.openStore ?? openStore)(options.store, {
     processId: identity.id,

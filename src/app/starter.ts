@@ -44,6 +44,11 @@ export class Starter {
         : 'the store has no transaction across tables. Use "waitFor"';
       throw new IndexTableError('invalid-setup', `Projection "${inline.name}" cannot be inline: ${reason}`);
     }
+    if (inline && identity.isOnDemand) {
+      const reason =
+        'its queries catch up by themselves, and its commands open no transaction that a freeze could leave open';
+      throw new IndexTableError('invalid-setup', `Projection "${inline.name}" cannot be inline on demand: ${reason}`);
+    }
     const hasSnapshots = aggregates.some(({ snapshotVersion }) => snapshotVersion !== undefined);
     await this.store.createTables([CONTROL, SIGNALS, DISCARDS, ...(hasSnapshots ? [SNAPSHOTS] : [])]);
     await allFinished(projections.map((projection) => checkDefinition(this.catalog, projection)));

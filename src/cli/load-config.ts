@@ -4,6 +4,7 @@ import { createJiti } from 'jiti';
 import { IndexTableError, messageOf } from '../errors.js';
 import * as indextable from '../index.js';
 import { isRecord } from '../values/plain-data.js';
+import { withOwnCompiler } from './compile-config.js';
 
 export interface Config {
   readonly definition: indextable.AppDefinition;
@@ -33,7 +34,11 @@ export async function loadConfig(file: string): Promise<Config> {
 /** The config gets the copy of indextable that will run it. A project without Zod gets indextable's. */
 async function importConfig(path: string): Promise<{ default?: unknown; services?: unknown }> {
   const lent = isInstalled('zod', path) ? {} : { zod: await import('zod') };
-  return createJiti(path, { virtualModules: { indextable, ...lent }, tsconfigPaths: true }).import(path);
+  return createJiti(path, {
+    virtualModules: { indextable, ...lent },
+    tsconfigPaths: true,
+    ...(isInstalled('typescript', path) && withOwnCompiler(path)),
+  }).import(path);
 }
 
 export function isInstalled(name: string, from: string): boolean {

@@ -22,6 +22,11 @@ export class Clock extends StoreClock {
     this.lastBeatAt = performance.now();
   }
 
+  /** This process stops its heartbeat on purpose, so the silence that follows is no sign of an outage. */
+  onRest(): void {
+    this.lastBeatAt = undefined;
+  }
+
   /** After an outage every heartbeat looks old, so a process that fell silent itself gives the others time. */
   isAlive(member: Member): boolean {
     return this.silenceOf(member) < LEASE_MS || this.wasSilent() || performance.now() < this.doubtUntil;

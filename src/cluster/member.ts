@@ -32,6 +32,8 @@ export type Member = {
   readonly beatAt: number;
   /** A `standby` works only on what no `worker` can. */
   readonly role: 'worker' | 'standby' | 'none';
+  /** It has a heartbeat only during its calls, and projects without a lease what its own queries need. */
+  readonly isOnDemand?: boolean;
   /** Its definitions, each with the digest of its code. */
   readonly projections: readonly Definition[];
   /** Each with the events that it has a handler for, and the commands that its timers can send. */
@@ -42,7 +44,7 @@ export type Member = {
   readonly troubles: readonly string[];
 };
 
-export type Identity = Pick<Member, 'id' | 'role' | 'projections' | 'reactions'>;
+export type Identity = Pick<Member, 'id' | 'role' | 'isOnDemand' | 'projections' | 'reactions'>;
 
 /** One scan of the control table. It may be stale at once: it only decides who tries, and guards decide who succeeds. */
 export interface View {

@@ -1,5 +1,5 @@
 import { randomUUID } from 'node:crypto';
-import { exhaustMap, filter, interval, merge, mergeMap, Subject, Subscription } from 'rxjs';
+import { EMPTY, exhaustMap, filter, interval, merge, mergeMap, Subject, Subscription } from 'rxjs';
 import { thisMoment } from '../async/moment.js';
 import { sharedCall } from '../async/shared-call.js';
 import { encodeKey } from '../keys/key-codec.js';
@@ -24,8 +24,10 @@ export class Membership {
   private latest: View = { at: thisMoment(), control: new Map(), alive: [], silent: [] };
   private news: Pick<Member, 'holds' | 'builds'> = { holds: [], builds: [] };
   private readonly control: TableReader<Fields>;
-  private readonly running = new Subscription();
+  private running = new Subscription();
   private joining: Promise<void> | undefined;
+  private isListed = false;
+  private calls = 0;
 
   constructor(
     private readonly identity: Identity,
@@ -49,10 +51,24 @@ export class Membership {
     }));
   }
 
+  /** Runs work that may join. A process that works on demand falls silent again once it has no such work. */
+  async during<Result>(work: () => Promise<Result>): Promise<Result> {
+    this.calls++;
+    try {
+      return await work();
+    } finally {
+      if (--this.calls === 0 && this.identity.isOnDemand) {
+        this.running.unsubscribe();
+        [this.running, this.joining] = [new Subscription(), undefined];
+        this.clock.onRest();
+      }
+    }
+  }
+
   async leave(): Promise<void> {
     this.running.unsubscribe();
     this.refreshed.complete();
-    if (!this.joining) return;
+    if (!this.joining && !this.isListed) return;
     await this.beat(); // A beat still on its way would list us again.
     await this.store.commit({ writes: [{ table: CONTROL, deletes: [encodeKey('process', this.id)] }] });
     await this.nudge();
@@ -92,19 +108,23 @@ export class Membership {
     await this.clock.synchronise();
     const updates = [{ key: encodeKey('process', this.id), value: this.self() }];
     await this.store.commit({ writes: [{ table: CONTROL, updates }] });
+    this.isListed = true;
     this.clock.onOwnBeat();
   });
 
   private async start(): Promise<void> {
     const { troubles } = this;
-    await this.announce();
+    const { isOnDemand } = this.identity;
+    await (isOnDemand ? this.beat() : this.announce());
     await this.refresh();
     // A lone process skips every other heartbeat: nobody waits for its leases, and one that joins wakes it.
     const hasCompany = (): boolean => this.view.alive.length + this.view.silent.length > 1;
-    const ticks = interval(BEAT_MS).pipe(filter((tick) => tick % 2 === 0 || hasCompany()));
+    const ticks = interval(BEAT_MS).pipe(filter((tick) => tick % 2 === 0 || isOnDemand || hasCompany()));
     const repeated = merge(
       ticks.pipe(exhaustMap(() => troubles.attempt('heartbeat', this.beat))),
-      merge(ticks, this.store.changes(SIGNALS)).pipe(mergeMap(() => troubles.attempt('reading leases', this.refresh))),
+      merge(ticks, isOnDemand ? EMPTY : this.store.changes(SIGNALS)).pipe(
+        mergeMap(() => troubles.attempt('reading leases', this.refresh)),
+      ),
       this.views.pipe(exhaustMap(({ silent }) => troubles.attempt('ending transactions', () => this.evict(silent)))),
     );
     this.running.add(repeated.subscribe());

@@ -50,11 +50,13 @@ export class Supervisor {
   private run(task: Task): void {
     const stop = new AbortController();
     const work = (): Promise<unknown> =>
-      task.run(stop.signal).catch((error: unknown) => {
-        if (stop.signal.aborted) return;
-        this.failed.add(task.name);
-        throw error;
-      });
+      this.membership
+        .during(() => task.run(stop.signal))
+        .catch((error: unknown) => {
+          if (stop.signal.aborted) return;
+          this.failed.add(task.name);
+          throw error;
+        });
     const done = this.troubles.attempt(task.name, work).finally(() => this.running.delete(task.name));
     this.running.set(task.name, { task, stop, done });
   }

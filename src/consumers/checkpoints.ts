@@ -124,7 +124,7 @@ export class Checkpoints {
     this.hints = store.changes(CONTROL).pipe(
       // Delayed by a turn, so that after a commit in this process `lastSeen` is current and no read is needed.
       observeOn(asyncScheduler),
-      share({ resetOnRefCountZero: () => merge(timer(LINGER_MS), whenAborted(closing)) }),
+      share({ resetOnRefCountZero: () => merge(timer(identity.isOnDemand ? 0 : LINGER_MS), whenAborted(closing)) }),
     );
   }
 

@@ -76,7 +76,7 @@ export class Leases {
     const { membership, holds } = this;
     const group = partitions[0]?.group ?? '';
     const announce = (): Promise<void> => (membership.publish({ holds: [...holds] }), membership.announce());
-    return this.turns.take([group], async () => {
+    const hold = async (): Promise<Result> => {
       await membership.join();
       holds.add(group);
       try {
@@ -86,7 +86,8 @@ export class Leases {
         holds.delete(group);
         await announce().catch(() => undefined);
       }
-    });
+    };
+    return this.turns.take([group], () => membership.during(hold));
   }
 
   private async withEveryLease<Result>(

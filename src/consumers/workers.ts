@@ -78,6 +78,32 @@ export class Workers {
     return new Runner({ ...run, epoch: 0, source }, this.checkpoints, this.troubles, this.activities).run();
   }
 
+  /** Whether a process without a lease should do the work, as no worker will and nothing holds it still. */
+  isUnattended(view: View, { partition, fits }: Work): boolean {
+    const checkpoint = checkpointIn(view, partition);
+    const isLeased = view.alive.some(({ id }) => id === checkpoint?.owner && id !== this.membership.id);
+    return (
+      !isLeased && !isHeld(view, partition.group) && workersAmong(view, fits).length === 0 && this.mayTry(checkpoint)
+    );
+  }
+
+  /** Takes a partition from its checkpoint in the view up to a position, with no lease. It stops if another takes one. */
+  async runThrough(view: View, work: Work, end: Position, signal: AbortSignal): Promise<void> {
+    const [{ log }, { partition }] = [this, work];
+    const seen = checkpointIn(view, partition) as Checkpoint;
+    if (seen.halted) await this.checkpoints.commit([guardOf(seen, { halted: null })]);
+    async function* source(checkpoint: Checkpoint): AsyncGenerator<Delivery> {
+      if (!(await log.contains(checkpoint))) throw logMismatch(partition.consumer, checkpoint);
+      for await (const events of replay(log, checkpoint.position, end)) yield { events, end };
+    }
+    const run: Run = {
+      ...{ partition, signal, source, epoch: seen.epoch },
+      open: (checkpoint) => work.open(checkpoint, signal),
+      onLastingFailure: (checkpoint, error) => this.recordFailure(work, checkpoint, error),
+    };
+    await new Runner(run, this.checkpoints, this.troubles, this.activities).run();
+  }
+
   /** Each process tries a halted partition once, as it may run other code than those that failed. */
   private mayTry(checkpoint: Checkpoint | undefined): boolean {
     return !checkpoint?.halted || !checkpoint.failedIn?.includes(this.membership.id);

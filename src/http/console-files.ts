@@ -1,16 +1,14 @@
-import { readFile } from 'node:fs/promises';
 import { posix } from 'node:path';
-import type { FastifyInstance } from 'fastify';
 
-// The same folder from src/http and from dist/http.
-const FOLDER = new URL('../../dist/console/', import.meta.url);
+const FILES: Readonly<Record<string, { readonly file: string; readonly type: string }>> = {
+  '/': { file: 'index.html', type: 'text/html; charset=utf-8' },
+  '/console/main.js': { file: 'main.js', type: 'text/javascript; charset=utf-8' },
+  '/console/main.css': { file: 'main.css', type: 'text/css; charset=utf-8' },
+  '/console/icon.svg': { file: 'icon.svg', type: 'image/svg+xml' },
+};
 
-const FILES = [
-  { url: '/', file: 'index.html', type: 'text/html; charset=utf-8' },
-  { url: '/console/main.js', file: 'main.js', type: 'text/javascript; charset=utf-8' },
-  { url: '/console/main.css', file: 'main.css', type: 'text/css; charset=utf-8' },
-  { url: '/console/icon.svg', file: 'icon.svg', type: 'image/svg+xml' },
-];
+/** The files hold no data, and a browser must load them before it can ask for the token. */
+export const CONSOLE_PATHS = Object.keys(FILES);
 
 const HEADERS = {
   'content-security-policy':
@@ -21,15 +19,16 @@ const HEADERS = {
   'cache-control': 'no-cache',
 };
 
-/** The files hold no data, and a browser must load them before it can ask for the token. */
-export function serveConsole(fastify: FastifyInstance): void {
-  for (const { url, file, type } of FILES) {
-    fastify.get(url, { config: { access: 'open' } }, async (request, reply) => {
-      const [path = ''] = request.url.split('?');
-      // The page's links are relative, so under a prefix it needs the slash.
-      if (url === '/' && !path.endsWith('/')) return reply.redirect(`./${posix.basename(path)}/`);
-      const content = await readFile(new URL(file, FOLDER));
-      return reply.headers(HEADERS).type(type).send(content);
-    });
-  }
+export async function consoleReply(
+  path: string,
+  url: string,
+): Promise<{ status: number; headers: Record<string, string>; body?: string }> {
+  const [asked = ''] = url.split('?');
+  // The page's links are relative, so under a prefix it needs the slash.
+  if (path === '/' && !asked.endsWith('/'))
+    return { status: 302, headers: { location: `./${posix.basename(asked)}/` } };
+  const { file = '', type = '' } = FILES[path] ?? {};
+  // A module, so that a bundler takes the files along.
+  const { default: texts } = await import('#console');
+  return { status: 200, headers: { ...HEADERS, 'content-type': type }, body: texts[file] };
 }

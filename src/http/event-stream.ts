@@ -1,15 +1,26 @@
 import { Readable } from 'node:stream';
-import type { FastifyReply } from 'fastify';
-import { fromEvent, takeUntil, type Observable } from 'rxjs';
-import type { Context } from './operation.js';
-import { reportProblem } from './problem.js';
+import { defer, fromEvent, takeUntil, type Observable } from 'rxjs';
+import type { Call } from './operation.js';
+import { problemOf, type Problem } from './problem.js';
+
+export const EVENT_STREAM = 'text/event-stream';
+export const EVENT_STREAM_HEADERS = {
+  'content-type': EVENT_STREAM,
+  'cache-control': 'no-store, no-transform',
+  'x-accel-buffering': 'no',
+};
 
 /** Proxies drop a connection that stays silent, often after 30 or 60 s. */
 const KEEP_ALIVE_MS = 15_000;
 
+interface Reader {
+  readonly report: (error: unknown) => Problem;
+  /** Says whether it has closed the connection, as the reader takes nothing more. */
+  readonly cutOffIfStuck?: () => boolean;
+}
+
 /** Sends pages as server-sent events. A reader that falls behind gets the latest page next, so no backlog builds up. */
-export function eventStream(pages: Observable<unknown>, reply: FastifyReply, { closing, logger }: Context): Readable {
-  closing.throwIfAborted();
+export function eventStream(pages: Observable<unknown>, call: Call, closing: AbortSignal, reader: Reader): Readable {
   let unsent: unknown;
   let isWanted = false;
   let hasBegun = false;
@@ -23,8 +34,7 @@ export function eventStream(pages: Observable<unknown>, reply: FastifyReply, { c
   };
   const end = (last = ''): void => {
     clearInterval(keepAlive);
-    // A reader that has stopped would never take the end.
-    if (reply.raw.writableNeedDrain) return void reply.raw.destroy();
+    if (reader.cutOffIfStuck?.()) return;
     send(last);
     stream.push(null);
   };
@@ -36,25 +46,27 @@ export function eventStream(pages: Observable<unknown>, reply: FastifyReply, { c
     },
   });
 
+  // A browser's `EventSource` connects again after a stream has ended, but never after another status than 200.
+  const mustReconnect = (error: unknown): boolean =>
+    call.header('accept') === EVENT_STREAM && problemOf(error).status > 500;
   const keepAlive = setInterval(() => isWanted && send(':\n\n'), KEEP_ALIVE_MS);
-  const subscription = pages.pipe(takeUntil(fromEvent(closing, 'abort'))).subscribe({
-    next(page) {
-      unsent = page;
-      flush();
-    },
-    // Until a page is sent, an error can still be the reply's status.
-    error: (error: Error) =>
-      hasBegun
-        ? end(`event: problem\ndata: ${JSON.stringify(reportProblem(error, reply.request, logger))}\n\n`)
-        : stream.destroy(error),
-    complete: end,
-  });
+  const subscription = defer(() => (closing.throwIfAborted(), pages))
+    .pipe(takeUntil(fromEvent(closing, 'abort')))
+    .subscribe({
+      next(page) {
+        unsent = page;
+        flush();
+      },
+      // Until a page is sent, an error can still be the reply's status.
+      error: (error: Error) =>
+        hasBegun || mustReconnect(error)
+          ? end(`event: problem\ndata: ${JSON.stringify(reader.report(error))}\n\n`)
+          : stream.destroy(error),
+      complete: end,
+    });
   stream.once('close', () => {
     clearInterval(keepAlive);
     subscription.unsubscribe();
   });
-  reply.type('text/event-stream').headers({ 'cache-control': 'no-store, no-transform', 'x-accel-buffering': 'no' });
-  // Otherwise a closing server would wait for the idle connection that the stream leaves behind.
-  if (reply.request.raw.httpVersionMajor === 1) reply.header('connection', 'close');
   return stream;
 }

@@ -5,6 +5,8 @@ import { partitionOfReaction } from '../reactions/control-items.js';
 import type { Status } from '../status/status.js';
 import { addGauges } from './gauges.js';
 
+export const METRICS_TYPE: string = Registry.PROMETHEUS_CONTENT_TYPE;
+
 const SECONDS = [0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 10];
 /** A handler waits for other systems, by default for up to 30 s. */
 const HANDLER_SECONDS = [...SECONDS, 30, 60];
@@ -12,7 +14,6 @@ const HANDLER_SECONDS = [...SECONDS, 30, 60];
 /** Counters and histograms tell of this process. Gauges come from the status, and so tell of every process. */
 export class Metrics {
   private readonly registry = new Registry();
-  readonly contentType: string = this.registry.contentType;
 
   private readonly commands = this.counter(
     'commands',

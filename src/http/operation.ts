@@ -1,16 +1,47 @@
-import type { FastifyReply, FastifyRequest } from 'fastify';
 import type { App } from '../app/app.js';
 import { IndexTableError } from '../errors.js';
+import type { Metadata } from '../log/event-log.js';
 import { unknownName } from '../schemas/check-options.js';
 import type { JsonSchema } from '../schemas/json-schema.js';
-import { fieldOf, listOf } from '../values/plain-data.js';
-import type { Logger } from './log-activity.js';
+import { fieldOf, listOf, type Scalar } from '../values/plain-data.js';
 import type { Metrics } from './metrics.js';
 import type { Schemas } from './schemas.js';
 
 export type Parameters = Readonly<Record<string, JsonSchema>>;
 
-/** One route: what Fastify runs, and what the OpenAPI document says of it. */
+/** Who makes a call, as the server's own code has found. */
+export interface Caller {
+  /** Idempotency keys are this user's own. Without one, they are refused. */
+  readonly user?: string;
+  /** Stored with a command's events. No header can replace it. */
+  readonly metadata?: Metadata;
+}
+
+/** One request, whichever server took it. */
+export interface Call {
+  readonly url: string;
+  readonly query: Record<string, unknown>;
+  /** What stands for `{id}` in the path. */
+  readonly id?: string;
+  readonly body: unknown;
+  /** Left out where the server trusts every caller alike. */
+  readonly caller?: Caller;
+  header(name: Lowercase<string>): string | undefined;
+  /** Aborts once nobody waits for the reply any more. */
+  whileConnected(): AbortSignal;
+}
+
+/** What a call is about. */
+export interface Subject {
+  /** A command's input as its schema gives it, or the body of an admin's request. */
+  readonly input?: unknown;
+  /** Of a command's aggregate, or of the row that is asked for. */
+  readonly id?: string;
+  /** Of a lookup: its value or, where the key has several parts, an array of those that were given. */
+  readonly key?: Scalar | readonly Scalar[];
+}
+
+/** One route: what a server runs, and what the OpenAPI document says of it. */
 export interface Operation {
   readonly id: string;
   readonly method: 'GET' | 'POST';
@@ -27,7 +58,11 @@ export interface Operation {
   readonly mediaType?: string;
   /** `open` routes tell nothing of the data, and so need no token. */
   readonly access?: 'open' | 'admin';
-  readonly handle: (request: FastifyRequest, reply: FastifyReply) => unknown;
+  /** Left out for what only an operator needs. */
+  readonly kind?: 'command' | 'query';
+  readonly subjectOf?: (call: Call) => Subject | Promise<Subject>;
+  /** Gives the answer or, for server-sent events, an observable of them. */
+  readonly handle: (call: Call) => unknown;
 }
 
 /** What operations are made from. */
@@ -36,15 +71,13 @@ export interface Context {
   readonly admin: boolean;
   readonly schemas: Schemas;
   readonly metrics: Metrics;
-  readonly logger: Logger | undefined;
   /** Aborts when the server starts to close. */
   readonly closing: AbortSignal;
 }
 
 /** Leaves the query with known names only, each with text or, where its schema is an array, a list of texts. */
-export function checkParameters(request: FastifyRequest, expected: Parameters, required: readonly string[]): void {
-  const query = request.query as Record<string, unknown>;
-  if (request.url.includes('%')) checkEscapes(request.url);
+export function checkParameters({ url, query }: Call, expected: Parameters, required: readonly string[]): void {
+  if (url.includes('%')) checkEscapes(url);
   for (const name in query) {
     const schema = fieldOf(expected, name);
     if (!schema) throw unknownName('The URL', 'parameter', name, Object.keys(expected), 'invalid-input');
@@ -61,7 +94,7 @@ export function checkParameters(request: FastifyRequest, expected: Parameters, r
 }
 
 /** The query parser leaves a bad escape as it is, and the lookup would silently find nothing. */
-function checkEscapes(url: string): void {
+export function checkEscapes(url: string): void {
   try {
     decodeURIComponent(url);
   } catch {
@@ -69,14 +102,7 @@ function checkEscapes(url: string): void {
   }
 }
 
-/** Aborts once nobody waits for the reply any more. */
-export function whileConnected(reply: FastifyReply): AbortSignal {
-  const controller = new AbortController();
-  reply.raw.once('close', () => reply.raw.writableFinished || controller.abort());
-  return controller.signal;
-}
-
 /** For long work: it also aborts when the server starts to close. */
-export function untilUnwanted({ closing }: Context, reply: FastifyReply): AbortSignal {
-  return AbortSignal.any([closing, whileConnected(reply)]);
+export function untilUnwanted({ closing }: Context, call: Call): AbortSignal {
+  return AbortSignal.any([closing, call.whileConnected()]);
 }

@@ -1,5 +1,4 @@
 import { STATUS_CODES } from 'node:http';
-import type { FastifyReply, FastifyRequest } from 'fastify';
 import { IndexTableError, withoutCredentials, type ErrorCode, type ErrorDetails } from '../errors.js';
 import type { Logger } from './log-activity.js';
 
@@ -60,6 +59,7 @@ export class Refusal extends Error {
   constructor(
     readonly statusCode: number,
     message: string,
+    readonly headers: Readonly<Record<string, string>> = {},
   ) {
     super(message);
   }
@@ -78,23 +78,18 @@ export function problemOf(error: unknown): Problem {
 }
 
 /** Like `problemOf`, but logs what a 500 keeps from the caller. */
-export function reportProblem(error: unknown, { method, routeOptions, log }: FastifyRequest, logger?: Logger): Problem {
+export function reportProblem(error: unknown, where: { method: string; route?: string }, logger: Logger): Problem {
   const body = problemOf(error);
   if (body.status !== 500) return body;
   const { stack, cause } = (error ?? {}) as Partial<Error>;
   const trace = [stack ?? String(error), ...(cause instanceof Error ? [cause.stack] : [])].join('\nCaused by: ');
-  const fields = { method, route: routeOptions.url, code: body.code, stack: withoutCredentials(trace) };
-  (logger ?? log).error(fields, 'A request failed');
+  logger.error({ ...where, code: body.code, stack: withoutCredentials(trace) }, 'A request failed');
   return body;
 }
 
-/** An error handler for Fastify. */
-export function problemSender(logger?: Logger): (error: unknown, request: FastifyRequest, reply: FastifyReply) => void {
-  return (error, request, reply) => {
-    const body = reportProblem(error, request, logger);
-    if (body.status === 503) reply.header('retry-after', '1');
-    reply.code(body.status).type(PROBLEM_TYPE).send(JSON.stringify(body));
-  };
+export function headersOfProblem({ status }: Problem, error: unknown): Record<string, string> {
+  const own = error instanceof Refusal ? error.headers : {};
+  return { 'content-type': PROBLEM_TYPE, ...(status === 503 && { 'retry-after': '1' }), ...own };
 }
 
 function problem(status: number, code: ProblemCode, message: string, details?: ErrorDetails): Problem {

@@ -8,6 +8,7 @@ import type { Projection } from '../projections/define-projection.js';
 import { TRUST_MS, type Catalog } from '../tables/catalog.js';
 import type { Generation } from '../tables/generation.js';
 import type { GenerationTables } from '../tables/generation-tables.js';
+import type { Demand } from './demand.js';
 import type { WaitOptions } from './query-types.js';
 import { generationWith, WaitingList, type Need, type Wait } from './waiting-list.js';
 
@@ -22,6 +23,7 @@ export class GenerationPicker {
     private readonly log: EventLog,
     private readonly catalog: Catalog,
     checkpoints: Checkpoints,
+    private readonly demand: Demand,
   ) {
     this.waiting = new WaitingList(projection, log, catalog, checkpoints);
   }
@@ -32,11 +34,12 @@ export class GenerationPicker {
     options: WaitOptions,
     work: (tables: GenerationTables) => Promise<Result>,
   ): Promise<Result> {
-    const { catalog, projection } = this;
+    const { catalog, projection, demand } = this;
     const waitFor = projection.inline ? (options.waitFor ?? 'latest') : options.waitFor;
     for (;;) {
       if (options.signal?.aborted) throw aborted(options.signal);
-      const generation = (waitFor === undefined && this.recent(need)) || (await this.wait(need, waitFor, options));
+      const generation =
+        (waitFor === undefined && !demand.isActive && this.recent(need)) || (await this.wait(need, waitFor, options));
       const readAt = catalog.lastSeen(projection.name)?.at;
       const result = await work(catalog.tablesOf(generation));
       if ((readAt && msSince(readAt) < TRUST_MS) || (await catalog.stillHas(generation))) return result;
@@ -51,11 +54,16 @@ export class GenerationPicker {
     const { timeout = DEFAULT_TIMEOUT_MS, signal } = options;
     let [wait, isOver]: [Wait | undefined, boolean] = [undefined, false];
     let timer: NodeJS.Timeout | undefined;
+    const demanding = this.demand.isActive ? new AbortController() : undefined;
     const waiting = new Promise<Generation>((resolve, reject) => {
       // A timer of its own, as `pTimeout` would make an error, stack and all, for every wait.
-      timer = setTimeout(() => reject(this.timedOut(need, waitFor, timeout)), timeout);
-      const start = (position: Position | undefined): void => {
+      timer = setTimeout(() => reject(this.timedOut(need, waitFor ?? (demanding && 'latest'), timeout)), timeout);
+      const add = (position: Position | undefined): void => {
         if (!isOver) this.waiting.add((wait = { need, position, resolve, reject }));
+      };
+      const start = (position: Position | undefined): void => {
+        if (!demanding) return add(position);
+        this.demand.meet(this.projection, need, position, demanding.signal).then(() => add(position), reject);
       };
       if (waitFor === 'latest') this.log.head().then(({ position }) => start(position), reject);
       else start(waitFor);
@@ -64,6 +72,7 @@ export class GenerationPicker {
       return await (signal ? pTimeout(waiting, { milliseconds: Infinity, signal }) : waiting);
     } catch (error) {
       isOver = true;
+      demanding?.abort();
       if (wait) this.waiting.delete(wait);
       throw signal?.aborted ? aborted(signal) : error;
     } finally {

@@ -4,12 +4,13 @@ import type { EventLog } from '../log/event-log.js';
 import type { Projection } from '../projections/define-projection.js';
 import { findNamed } from '../schemas/check-options.js';
 import type { Catalog } from '../tables/catalog.js';
+import type { Demand } from './demand.js';
 import { GenerationPicker } from './generation-picker.js';
 import { TableLookups } from './table-lookups.js';
 import type { TableQueries } from './table-types.js';
 import type { Watcher } from './watcher.js';
 
-/** The queries on each projection. They write nothing. */
+/** The queries on each projection. */
 export class Queries {
   private readonly tables = new Map<Projection, TableLookups>();
 
@@ -20,9 +21,10 @@ export class Queries {
     checkpoints: Checkpoints,
     watcher: Watcher,
     history: RowHistory,
+    demand: Demand,
   ) {
     for (const projection of definition.projections) {
-      const picker = new GenerationPicker(projection, log, catalog, checkpoints);
+      const picker = new GenerationPicker(projection, log, catalog, checkpoints, demand);
       this.tables.set(projection, new TableLookups(projection, picker, watcher, history));
     }
   }

@@ -32,6 +32,7 @@ import type { Catalog } from '../tables/catalog.js';
 import { partitionsOf } from '../tables/generation.js';
 import { generationFor } from '../tables/generation-choice.js';
 import { isSameData } from '../values/plain-data.js';
+import type { Demand } from './demand.js';
 import type { WaitOptions } from './query-types.js';
 
 const POLL_MS = 1_000;
@@ -50,6 +51,7 @@ export class Watcher {
     private readonly catalog: Catalog,
     private readonly checkpoints: Checkpoints,
     private readonly closing: AbortSignal,
+    private readonly demand: Demand,
   ) {}
 
   /** `own` are the topics that concern it. Only the first read waits for the caller's position. */
@@ -112,6 +114,7 @@ export class Watcher {
   private topicReader(projection: Projection): () => Promise<{ readonly topics: Topics }> {
     let before: { readonly number?: number; readonly checkpoints: readonly Checkpoint[] } | undefined;
     return sharedCall(async () => {
+      if (this.demand.isActive) await this.demand.meet(projection, {}, undefined, this.closing);
       const generation = generationFor(await this.catalog.read(projection.name), projection);
       const checkpoints = generation ? await this.checkpoints.readAll(partitionsOf(generation)) : [];
       const earlier = before?.number === generation?.number ? before?.checkpoints : undefined;

@@ -39,28 +39,30 @@ export class Rebuilder implements Duty {
 
   /** A worker builds what has no generation of its own, unless that is under way or has failed here. */
   tasksFor(view: View): Task[] {
-    const { id } = this.membership;
-    const isMissing = (entry: CatalogEntry | undefined, projection: Projection): boolean => {
-      if (!entry) return true;
-      // A build that failed in another process may yet succeed in this one, which may run newer code.
-      const failure = failureOf(entry, projection);
-      if (failure && (failure.failedIn?.includes(id) ?? true)) return false;
-      return !ownGeneration(entry, projection) && !buildFor(entry, projection);
-    };
+    const isOurs = (projection: Projection): boolean =>
+      buildersOf(view, projection).some(({ id }) => id === this.membership.id);
+    const missing = this.projections.filter((each) => this.isMissing(entryIn(view, each.name), each) && isOurs(each));
+    return missing.length > 0 ? [{ name: BUILDING, run: (signal) => this.buildMissing(missing, signal) }] : [];
+  }
+
+  isMissing(entry: CatalogEntry | undefined, projection: Projection): boolean {
+    if (!entry) return true;
+    // A build that failed in another process may yet succeed in this one, which may run newer code.
+    const failure = failureOf(entry, projection);
+    if (failure && (failure.failedIn?.includes(this.membership.id) ?? true)) return false;
+    return !ownGeneration(entry, projection) && !buildFor(entry, projection);
+  }
+
+  async buildMissing(projections: readonly Projection[], signal: AbortSignal): Promise<void> {
     const scopeFor: ScopeFor = (entry, projection) => {
       const base = baseFor(entry, projection);
       const derived = projection.derived.filter(({ digest }) => !base || !hasTable(base, digest));
-      return isMissing(entry, projection) ? { derived, base } : undefined;
+      return this.isMissing(entry, projection) ? { derived, base } : undefined;
     };
-    const missing = this.projections.filter(
-      (each) => isMissing(entryIn(view, each.name), each) && buildersOf(view, each).some((member) => member.id === id),
-    );
-    const run = (signal: AbortSignal): Promise<void> =>
-      this.build(missing, scopeFor, { signal }).catch((error: unknown) => {
-        // The catalog records these, and the status shows them from there.
-        if (!isLasting(error) && !hasCode(error, 'aborted', 'not-ready')) throw error;
-      });
-    return missing.length > 0 ? [{ name: BUILDING, run }] : [];
+    await this.build(projections, scopeFor, { signal }).catch((error: unknown) => {
+      // The catalog records these, and the status shows them from there.
+      if (!isLasting(error) && !hasCode(error, 'aborted', 'not-ready')) throw error;
+    });
   }
 
   /** Resolves once each has a generation newer than the one that served. A build already under way is waited for. */

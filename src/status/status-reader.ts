@@ -10,6 +10,7 @@ import { messageOf, withoutCredentials } from '../errors.js';
 import type { EventLog } from '../log/event-log.js';
 import { START } from '../log/position.js';
 import type { Projection } from '../projections/define-projection.js';
+import type { Demand } from '../queries/demand.js';
 import { progressOf } from '../rebuild/builds.js';
 import { namesOf } from '../schemas/check-options.js';
 import type { Store } from '../store/store.js';
@@ -40,11 +41,13 @@ export class StatusReader {
     private readonly activities: Activities,
     private readonly rules: UniqueRules,
     private readonly reactions: ReactionStatuses,
+    private readonly demand: Demand,
   ) {}
 
   /** Answers also during an outage, with what was last seen. */
   async read(): Promise<Status> {
     const { log, membership } = this;
+    if (this.demand.isActive) await this.catchUpInTime();
     const [problems, { finishedThrough }] = [new Set(this.rules.problems.values()), log.amendments];
     const probe: Probe = (part, read) =>
       pTimeout(read, { milliseconds: ANSWER_MS, message: `no answer within ${ANSWER_MS} ms` }).catch(
@@ -100,6 +103,13 @@ export class StatusReader {
       unusedReactions: reactions.unused,
       unused: entriesIn(view).flatMap((entry) => this.unusedIn(view, entry)),
     };
+  }
+
+  /** On demand, lag says only that nobody has asked. So the status asks, and shows what then remains. */
+  private async catchUpInTime(): Promise<void> {
+    const signal = AbortSignal.timeout(ANSWER_MS);
+    const all = Promise.allSettled(this.projections.map((each) => this.demand.meet(each, {}, undefined, signal)));
+    await pTimeout(all, { milliseconds: ANSWER_MS, message: false });
   }
 
   private unusedIn(view: View, entry: CatalogEntry): UnusedGeneration[] {

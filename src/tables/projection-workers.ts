@@ -57,7 +57,8 @@ export class ProjectionWorkers implements Duty {
     signal.throwIfAborted();
   }
 
-  private worksOf(view: View, projection: Projection, turn: number): Work[] {
+  /** None, while the projection is paused or has no generation. */
+  worksOf(view: View, projection: Projection, turn = 0): Work[] {
     const entry = entryIn(view, projection.name);
     const generation = entry && generationFor(entry, projection);
     if (!generation || entry.paused) return [];

@@ -87,7 +87,7 @@ export class Refits implements Duty {
     // A row may not fit a table that nothing uses any more, and must not halt, park or be refused for that.
     const unused = unusedTables(view, entry, generation, [projection]);
     if (this.catalog.tablesOf(generation).hasMetMisfit) return unused;
-    if (this.identity.role === 'none') return [];
+    if (this.identity.role === 'none' && !this.identity.isOnDemand) return [];
     if (!canKeep(projection, generation)) {
       const hasKeeper = workersAmong(view, keepersOf(entry, generation)).length > 0;
       return hasKeeper ? [] : derivedOf(generation).filter((record) => !hasCodeFor(projection, record));

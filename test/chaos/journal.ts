@@ -37,6 +37,7 @@ export type Note =
       readonly revision: number;
       readonly answer: JoinedAnswer;
     }
+  | { readonly kind: 'untidyClose'; readonly message: string }
   | { readonly kind: 'owner'; readonly email: string; readonly expected: string; readonly found: string[] }
   | { readonly kind: 'listing'; readonly projection: string; readonly entries: number }
   | { readonly kind: 'rebuilt' | 'verified'; readonly projection: string }

@@ -54,7 +54,11 @@ process.on('message', async (order: Order) => {
   if (order !== 'stop') return client.maintain(order.job, order.projection);
   client.isStopping = true;
   await Promise.all(loops);
-  await app.close();
+  // Another process's fault can hold up a write of this one for longer than closing waits. It must end all the same.
+  await app.close().catch((error) => {
+    if (error.code !== 'unavailable') throw error;
+    journal.write({ kind: 'untidyClose', message: error.message });
+  });
   process.off('disconnect', orphaned).disconnect();
 });
 process.send!('ready');

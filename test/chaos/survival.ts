@@ -8,5 +8,6 @@ export async function expectToSurvive(options: ChaosOptions) {
   expect(report.events).toBeGreaterThan(60 + options.faults);
   expect(report.notes.row).toBeGreaterThan(options.faults);
   expect(report.notes.joined).toBeGreaterThan(options.faults);
+  expect(report.notes.untidyClose ?? 0).toBeLessThanOrEqual(options.faults / 50);
   return report;
 }

@@ -10,6 +10,7 @@ import shop from '../../examples/shop/indextable.config.js';
 import market, { history } from '../cli/market.config.js';
 import { installed } from '../http/installed.js';
 import { ada, served } from '../http/served.js';
+import { blocksOf } from '../package/follow-page.js';
 import { things } from '../http/things.js';
 import { gate, shopWith } from '../reactions/shop.js';
 import { collect, latest, openApp } from '../support/apps.js';
@@ -70,6 +71,18 @@ describe.skipIf(!executablePath)('the console', () => {
     await shows(card, 'Checked 7 rows and 7 entries: no differences');
     await button('Rebuild').click();
     await shows(card, /Generation \d+ serves/);
+  });
+
+  test("the manual's live query goes on after a proxy's 503", async () => {
+    const { app, url } = await served(shop);
+    const page = await browser.newPage();
+    onTestFinished(() => page.close());
+    await page.route('**/watch?*', (route) => route.fulfill({ status: 503 }), { times: 1 });
+    await page.goto(`${url}/health/live`);
+    const { text } = blocksOf('docs/reference/http.md').find(({ text }) => text.includes('new EventSource'))!;
+    await page.evaluate(`window.show = (items) => (document.title = items.map(({ id }) => id)); ${text}`);
+    await app.dispatch('RegisterUser', ada);
+    await eventually(async () => expect(await page.title()).toBe('u1'));
   });
 
   test("shows a rebuild's progress, and cancels it", async () => {

@@ -1,5 +1,6 @@
 import { once } from 'node:events';
 import { connect } from 'node:net';
+import { IndexTableError } from 'indextable';
 import { firstValueFrom, filter } from 'rxjs';
 import { expect, test } from 'vitest';
 import { collect, latest } from '../support/apps.js';
@@ -25,6 +26,15 @@ test('a live query that cannot start gets a status, not a stream', async () => {
   const { get } = await served(things().config);
   await expectProblem(get(`${watch}?cursor=x`), 400, 'invalid-input', 'cursor');
   await expectProblem(get(`${watch}?order=up`), 400, 'invalid-input', 'order');
+});
+
+test("a browser's live query that cannot start for now gets a stream that ends, so that it comes again", async () => {
+  const { open, get } = await served(things().config, {}, { workers: false });
+  const [path, headers] = [`${watch}?waitFor=latest&timeout=0`, { accept: 'text/event-stream' }];
+  around('get', () => Promise.reject(new IndexTableError('overloaded', 'not now')));
+  const response = await open('GET', path, headers);
+  expect([response.statusCode, await collect(eventsOf(response))]).toMatchObject([200, [{ event: 'problem' }]]);
+  await expectProblem(get(`${watch}?order=up`, headers), 400, 'invalid-input');
 });
 
 test('a live query that fails later ends with a problem, which leaks nothing', async () => {

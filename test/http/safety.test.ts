@@ -1,3 +1,5 @@
+import { once } from 'node:events';
+import express from 'express';
 import Fastify from 'fastify';
 import fc from 'fast-check';
 import { routes, serve } from 'indextable/http';
@@ -281,6 +283,28 @@ describe("in a user's own server", () => {
           'invalid-input',
         );
       }
+    }
+  });
+
+  test.for([
+    ['express.json()', express.json()],
+    ['express.raw()', express.raw({ type: '*/*' })],
+  ] as const)('a post works behind %s, which has read its body', async ([, parser]) => {
+    const fastify = Fastify();
+    await fastify.register(routes, { app: await openApp(shop), admin: true });
+    await fastify.ready();
+    const server = express()
+      .use(parser)
+      .use((request, response) => fastify.routing(request, response))
+      .listen(0, '127.0.0.1');
+    onTestFinished(() => (server.close(), fastify.close()));
+    await once(server, 'listening');
+    const { post, postRaw } = clientOf(`http://127.0.0.1:${server.address().port}`);
+    const spaced = JSON.stringify({ ...ada, name: 'Zoë' }, null, 2);
+    expect((await postRaw('/commands/RegisterUser', spaced)).body).toMatchObject({ stream: 'user-u1' });
+    await expectProblem(post('/commands/RegisterUser', {}), 400, 'invalid-input', 'userId');
+    for (const reply of [post('/projections/users/pause'), postRaw('/projections/users/resume', '')]) {
+      expect((await reply).status).toBe(200);
     }
   });
 

@@ -1,15 +1,34 @@
 import { once } from 'node:events';
-import { request, type IncomingMessage, type OutgoingHttpHeaders } from 'node:http';
+import { createServer, request, type IncomingMessage, type OutgoingHttpHeaders } from 'node:http';
+import type { AddressInfo } from 'node:net';
 import { createInterface } from 'node:readline';
 import { text } from 'node:stream/consumers';
-import type { AppDefinition, AppOptions } from 'indextable';
-import { serve, type ServeOptions } from 'indextable/http';
+import { createServerAdapter } from '@whatwg-node/server';
+import type { App, AppDefinition, AppOptions } from 'indextable';
+import { createHandler } from 'indextable/fetch';
+import { logActivity, serve, type Server, type ServeOptions } from 'indextable/http';
 import { pino } from 'pino';
 import { expect, onTestFinished } from 'vitest';
 import { openApp } from '../support/apps.js';
 
 export const ada = { userId: 'u1', email: 'Ada@example.com', name: 'Ada', city: 'London' };
 export const LATEST = 'waitFor=latest&timeout=60000';
+
+/** `test:long` runs the tests of the routes a second time, on `createHandler`. */
+export const isHandler = process.env.TEST_SERVER === 'handler';
+
+async function serveHandler(app: App<unknown>, { admin = false, token, logger }: ServeOptions): Promise<Server> {
+  const authorize = ({ headers }: Request) =>
+    (!token || headers.get('authorization') === `Bearer ${token}`) && { user: 'tester' };
+  const server = createServer(createServerAdapter(createHandler(app, { admin, logger, authorize }))).listen(
+    0,
+    '127.0.0.1',
+  );
+  await once(server, 'listening');
+  const stopLogging = logActivity(app, logger!);
+  const close = async () => (stopLogging(), server.close().closeAllConnections());
+  return { url: `http://127.0.0.1:${(server.address() as AddressInfo).port}`, close };
+}
 
 /** An app with a server on a free port, both closed after the test. */
 export async function served<Commands>(
@@ -20,7 +39,7 @@ export async function served<Commands>(
   const app = await openApp(config, appOptions);
   const logged: Record<string, unknown>[] = [];
   const logger = pino({}, { write: (line) => void logged.push(JSON.parse(line)) });
-  const server = await serve(app, { port: 0, logger, ...options });
+  const server = await (isHandler ? serveHandler : serve)(app, { port: 0, logger, ...options });
   onTestFinished(() => server.close());
   return { app, server, logged, ...clientOf(server.url) };
 }

@@ -1,6 +1,8 @@
+import { spawn, spawnSync } from 'node:child_process';
+import { once } from 'node:events';
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { describe, expect, it } from 'vitest';
+import { describe, expect, it, onTestFinished } from 'vitest';
 import { FORMAT_KEY } from '../../src/store/embedded/table-list.js';
 import { openEnvironment } from '../../src/store/embedded/environment.js';
 import { FORMAT_VERSION } from '../../src/store/store.js';
@@ -49,3 +51,20 @@ describe('an embedded store', () => {
     expect(await getOne(store, checkpoints, 'counter')).toEqual({ version: 1 });
   });
 });
+
+const IN_A_CONTAINER = ['--pid', '--fork', '--kill-child'];
+
+it.skipIf(spawnSync('unshare', [...IN_A_CONTAINER, 'true']).status !== 0)(
+  'refuses a process with the same id as one in another container, and says so',
+  async () => {
+    const folder = embedded.fresh();
+    const openInContainer = async () => {
+      const program = [process.execPath, '--import', 'tsx', 'test/store/programs/stay-open.ts', folder];
+      const child = spawn('unshare', [...IN_A_CONTAINER, ...program]);
+      onTestFinished(() => void child.kill('SIGKILL'));
+      return String((await once(child.stdout, 'data'))[0]);
+    };
+    expect(await openInContainer()).toBe('open\n');
+    expect(await openInContainer()).toContain('another container has it open under the same id, 1,');
+  },
+);

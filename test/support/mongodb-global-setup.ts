@@ -28,7 +28,8 @@ function fromEnvironment(): Deployment | undefined {
 async function fromDocker(): Promise<Deployment | undefined> {
   const { GenericContainer, getContainerRuntimeClient, Wait } = await import('testcontainers');
   if (!(await getContainerRuntimeClient().catch(() => undefined))) return undefined;
-  const container = await new GenericContainer('mongo:8.0')
+  // MongoDB 8 does not start on some Linux kernels.
+  const container = await new GenericContainer('mongo:7.0')
     .withCommand(['--replSet', 'rs0', '--wiredTigerCacheSizeGB', '1', '--setParameter', 'enableTestCommands=1'])
     .withExposedPorts(27017)
     .withWaitStrategy(Wait.forLogMessage(/Waiting for connections/))

@@ -1,13 +1,12 @@
-import type { FastifyReply } from 'fastify';
 import type { z } from 'zod';
 import { checkOptions, optionsOf } from '../../schemas/check-options.js';
 import type { JsonSchema } from '../../schemas/json-schema.js';
-import type { Operation } from '../operation.js';
+import type { Call, Operation, Subject } from '../operation.js';
 import { plainSchemaOf } from '../schemas.js';
 
 const NO_BODY = optionsOf({});
 
-type Run<Body extends z.ZodObject> = (options: z.infer<Body>, reply: FastifyReply) => Promise<unknown>;
+type Run<Body extends z.ZodObject> = (options: z.infer<Body>, call: Call) => Promise<unknown>;
 
 /** The projection or reaction that a route is about. */
 export interface Target {
@@ -20,11 +19,13 @@ export function adminOperation<Body extends z.ZodObject>(
   run: Run<Body>,
   body?: Body,
 ): Operation {
-  const handle: Operation['handle'] = ({ body: options = {} }, reply) => {
+  const handle: Operation['handle'] = (call) => {
+    const { body: options = {} } = call;
     checkOptions('The body', options, body ?? NO_BODY, 'invalid-input');
-    return run(options as z.infer<Body>, reply);
+    return run(options as z.infer<Body>, call);
   };
-  return { ...about, method: 'POST', access: 'admin', body: body && plainSchemaOf(body), handle };
+  const subjectOf = (call: Call): Subject => ({ input: call.body });
+  return { ...about, method: 'POST', access: 'admin', body: body && plainSchemaOf(body), subjectOf, handle };
 }
 
 export function control<Body extends z.ZodObject>(

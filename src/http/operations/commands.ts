@@ -1,9 +1,10 @@
-import type { IncomingHttpHeaders } from 'node:http';
-import type { DispatchOptions } from '../../commands/dispatch-options.js';
+import { checkDispatchOptions, type DispatchOptions } from '../../commands/dispatch-options.js';
+import { parseInput } from '../../commands/parse-input.js';
 import { IndexTableError } from '../../errors.js';
+import { digest } from '../../keys/key-codec.js';
 import { limits } from '../../limits.js';
 import { parseInteger } from '../../queries/text-query.js';
-import type { Context, Operation } from '../operation.js';
+import type { Call, Caller, Context, Operation } from '../operation.js';
 import { described, integer, object, text } from '../schemas.js';
 
 const headers = {
@@ -17,7 +18,8 @@ const headers = {
 export function commandOperations({ app, schemas }: Context): Operation[] {
   const answer = schemas.add('Dispatched', object({ position: text, stream: text, revision: integer }));
   return app.definition.aggregates.flatMap((aggregate) =>
-    aggregate.commands.map(({ name, input }): Operation => {
+    aggregate.commands.map((command): Operation => {
+      const { name, input } = command;
       return {
         id: `dispatch.${name}`,
         method: 'POST',
@@ -26,25 +28,46 @@ export function commandOperations({ app, schemas }: Context): Operation[] {
         headers,
         body: schemas.adopt(`${name}Input`, input, 'input'),
         answer,
-        handle: (request) => app.dispatch(name, request.body, optionsOf(request.headers)),
+        kind: 'command',
+        async subjectOf({ body }) {
+          const parsed = await parseInput(aggregate, command, body);
+          return { input: parsed.input, id: parsed.stream.slice(`${aggregate.name}-`.length) };
+        },
+        handle: (call) => app.dispatch(name, call.body, optionsOf(call)),
       };
     }),
   );
 }
 
-function optionsOf(all: IncomingHttpHeaders): DispatchOptions {
-  const sent = all as Partial<Record<Lowercase<keyof typeof headers>, string>>;
-  const revision = sent['expected-revision'];
-  const given = sent['command-timeout'];
+function optionsOf(call: Call): DispatchOptions {
+  const sent = (name: Lowercase<keyof typeof headers>): string | undefined => call.header(name);
+  const [revision, given] = [sent('expected-revision'), sent('command-timeout')];
   const timeout = given === undefined ? undefined : parseInteger('Command-Timeout', given);
   if (timeout !== undefined && timeout > limits.httpWaitMs) {
     throw new IndexTableError('invalid-input', `"Command-Timeout" may be at most ${limits.httpWaitMs} ms`);
   }
-  return {
+  const options = {
     timeout,
-    idempotencyKey: sent['idempotency-key'],
+    idempotencyKey: sent('idempotency-key'),
     expectedRevision: revision === undefined ? undefined : parseInteger('Expected-Revision', revision),
-    correlationId: sent['correlation-id'],
-    causationId: sent['causation-id'],
+    correlationId: sent('correlation-id'),
+    causationId: sent('causation-id'),
+  };
+  return call.caller ? optionsFor(call.caller, options) : options;
+}
+
+function optionsFor({ user, metadata }: Caller, options: DispatchOptions): DispatchOptions {
+  checkDispatchOptions(options);
+  const { idempotencyKey, correlationId, causationId } = options;
+  if (idempotencyKey !== undefined && user === undefined) {
+    throw new IndexTableError('invalid-input', 'Only a caller who is signed in may send an Idempotency-Key');
+  }
+  return {
+    ...options,
+    metadata,
+    // No header can hold a line feed, so no caller of another server can name this key either.
+    idempotencyKey: idempotencyKey && `${digest(String(user))}\n${digest(idempotencyKey)}`,
+    correlationId: metadata?.$correlationId === undefined ? correlationId : undefined,
+    causationId: metadata?.$causationId === undefined ? causationId : undefined,
   };
 }

@@ -17,10 +17,10 @@ export function erasureOperations(context: Context): Operation[] {
   return [
     adminOperation(
       { id: 'erase', path: '/erase', summary: 'Erase streams for good, with all that was made of them', answer },
-      async ({ streams, dryRun }, reply) => {
+      async ({ streams, dryRun }, call) => {
         const plan = await app.erase(streams, {
           dryRun: true,
-          signal: dryRun ? untilUnwanted(context, reply) : closing,
+          signal: dryRun ? untilUnwanted(context, call) : closing,
         });
         checkStreamsExist(plan);
         return dryRun ? plan : app.erase(streams, { signal: closing });
@@ -29,8 +29,8 @@ export function erasureOperations(context: Context): Operation[] {
     ),
     adminOperation(
       { id: 'redact', path: '/redact', summary: "Replace values in one stream's events for good", answer },
-      ({ stream, changes, dryRun }, reply) =>
-        app.redact(stream, changes, { dryRun, signal: dryRun ? untilUnwanted(context, reply) : closing }),
+      ({ stream, changes, dryRun }, call) =>
+        app.redact(stream, changes, { dryRun, signal: dryRun ? untilUnwanted(context, call) : closing }),
       optionsOf({ stream: aText, changes: someChanges, dryRun: aBoolean.optional() }),
     ),
   ];

@@ -1,4 +1,3 @@
-import type { FastifyReply } from 'fastify';
 import { z } from 'zod';
 import type { Aggregate } from '../../commands/define-aggregate.js';
 import { IndexTableError } from '../../errors.js';
@@ -13,7 +12,7 @@ import type { Projection } from '../../projections/define-projection.js';
 import type { Page } from '../../queries/query-types.js';
 import { aText, aWholeNumber, optionsOf } from '../../schemas/check-options.js';
 import type { JsonSchema } from '../../schemas/json-schema.js';
-import { untilUnwanted, type Context, type Operation } from '../operation.js';
+import { untilUnwanted, type Call, type Context, type Operation } from '../operation.js';
 import { anyObject, integer, object, orNull, text } from '../schemas.js';
 import { adminOperation, control } from './admin-operation.js';
 import { pageOf } from './keyed-routes.js';
@@ -44,8 +43,8 @@ function readAllOperation(context: Context, event: JsonSchema): Operation {
   const aPosition = z.string().refine(isPosition).describe('a position');
   return adminOperation(
     { id: 'readAll', path: '/events', summary: "A page of the log's events", answer: pageOf(event) },
-    ({ after, types, limit, cursor }, reply) => {
-      const signal = untilUnwanted(context, reply);
+    ({ after, types, limit, cursor }, call) => {
+      const signal = untilUnwanted(context, call);
       const events = context.app.readAll({ after: checked(cursor, isPosition) ?? after, types, signal });
       return eventPage(events, limit, ({ position }) => position);
     },
@@ -78,8 +77,8 @@ function loadOperation({ app, schemas }: Context, aggregate: Aggregate): Operati
 function rowHistoryOperation(context: Context, projection: Projection, event: JsonSchema): Operation {
   const { name } = projection;
   const row = orNull(context.schemas.adoptJson(`${name}Row.own`, projection.ownSchema()));
-  const page = async (id: string, options: HistoryPageOptions, reply: FastifyReply): Promise<Page<unknown>> => {
-    const signal = untilUnwanted(context, reply);
+  const page = async (id: string, options: HistoryPageOptions, call: Call): Promise<Page<unknown>> => {
+    const signal = untilUnwanted(context, call);
     const { items, cursor } = await context.app.query(projection).historyPage(id, { ...options, signal });
     return { items: items.map(jsonFormOfStep), cursor };
   };
@@ -87,7 +86,7 @@ function rowHistoryOperation(context: Context, projection: Projection, event: Js
     { kind: 'projection', name },
     ['history', "a page of one row's events, each with the row before and after it"],
     pageOf(object({ event, before: row, after: row })),
-    ({ id, limit, cursor }, reply) => page(id, { limit, cursor }, reply),
+    ({ id, limit, cursor }, call) => page(id, { limit, cursor }, call),
     optionsOf({ id: anId, ...paging }),
   );
 }

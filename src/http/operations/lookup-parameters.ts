@@ -1,9 +1,8 @@
-import type { FastifyReply } from 'fastify';
 import { IndexTableError } from '../../errors.js';
 import { limits } from '../../limits.js';
 import type { WaitOptions } from '../../queries/query-types.js';
 import type { KeyPart } from '../../queries/text-query-parser.js';
-import { whileConnected, type Parameters } from '../operation.js';
+import type { Call, Parameters } from '../operation.js';
 import { boolean, choice, described, integer, list, text } from '../schemas.js';
 
 export const waiting = {
@@ -36,9 +35,9 @@ export function keyParameters(parts: readonly KeyPart[]): Record<'keyed' | 'boun
 }
 
 /** A wait is capped, and ends when its caller leaves. Lookups that do not wait are spared the cost of a signal. */
-export function boundedWait<Options extends WaitOptions>(options: Options, reply: FastifyReply): Options {
+export function boundedWait<Options extends WaitOptions>(options: Options, call: Call): Options {
   if ((options.timeout ?? 0) > limits.httpWaitMs) {
     throw new IndexTableError('invalid-input', `"timeout" may be at most ${limits.httpWaitMs} ms`);
   }
-  return options.waitFor === undefined ? options : { ...options, signal: whileConnected(reply) };
+  return options.waitFor === undefined ? options : { ...options, signal: call.whileConnected() };
 }

@@ -1,10 +1,9 @@
-import type { FastifyReply } from 'fastify';
 import type { Projection } from '../../projections/define-projection.js';
 import type { IndexDefinition, IndexLayout } from '../../projections/indexes/index-definition.js';
 import type { UniqueIndexQueries } from '../../queries/query-types.js';
-import { parseTextWait, type TextQuery } from '../../queries/text-query.js';
+import { parseTextWait } from '../../queries/text-query.js';
 import type { JsonSchema } from '../../schemas/json-schema.js';
-import type { Context, Operation } from '../operation.js';
+import type { Call, Context, Operation, Subject } from '../operation.js';
 import { anyObject, integer, object, text } from '../schemas.js';
 import { absent, KeyedRoutes, pageOf } from './keyed-routes.js';
 import { boundedWait, filtering, waiting } from './lookup-parameters.js';
@@ -14,11 +13,14 @@ export function lookupOperations(context: Context, projection: Projection): Oper
   const { name } = projection;
   const table = context.app.query(projection);
   const row = context.schemas.adoptJson(`${name}Row`, projection.shape.schema);
-  const get = async (id: string, query: TextQuery, reply: FastifyReply): Promise<unknown> => {
-    const found = await table.get(id, boundedWait(parseTextWait(query), reply));
+  const idOf = (call: Call): string => call.id ?? (call.query.id as string);
+  const handle = async (call: Call): Promise<unknown> => {
+    const id = idOf(call);
+    const found = await table.get(id, boundedWait(parseTextWait(call.query), call));
     return found ?? absent(`Projection "${name}" has no row ${JSON.stringify(id)}`);
   };
-  const byId = { method: 'GET', answer: object({ id: text, row }) } as const;
+  const subjectOf = (call: Call): Subject => ({ id: idOf(call) });
+  const byId = { method: 'GET', kind: 'query', answer: object({ id: text, row }), subjectOf, handle } as const;
   return [
     {
       ...byId,
@@ -26,7 +28,6 @@ export function lookupOperations(context: Context, projection: Projection): Oper
       path: `/projections/${name}/rows/{id}`,
       summary: `One row of ${name}`,
       query: waiting,
-      handle: ({ params, query }, reply) => get((params as { '*': string })['*'], query as TextQuery, reply),
     },
     {
       ...byId,
@@ -35,7 +36,6 @@ export function lookupOperations(context: Context, projection: Projection): Oper
       summary: `One row of ${name}, also for an id that a path cannot hold, such as ".."`,
       query: { id: text, ...waiting },
       required: ['id'],
-      handle: ({ query }, reply) => get((query as { id: string }).id, query as TextQuery, reply),
     },
     ...[...projection.indexes.values()].flatMap((index) => indexOperations(context, projection, index, row)),
     ...[...projection.totals.values()].flatMap((totals) => totalsOperations(context, projection, totals)),

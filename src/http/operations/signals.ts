@@ -41,11 +41,7 @@ export function signalOperations({ app, metrics, schemas, closing }: Context): O
       summary: 'Metrics for Prometheus',
       answer: text,
       mediaType: 'text/plain',
-      async handle(_, reply) {
-        const page = await metrics.render(await readStatus());
-        reply.type(metrics.contentType);
-        return page;
-      },
+      handle: async () => metrics.render(await readStatus()),
     },
   ];
 }

@@ -1,4 +1,5 @@
 import { IndexTableError, messageOf } from '../../errors.js';
+import { importUnbundled } from '../../store/unbundled.js';
 import type { EventLog } from '../event-log.js';
 import type { EventStoreClient } from './client.js';
 import { checkClient } from './client-internals.js';
@@ -18,7 +19,10 @@ export async function openLog(target: string | EventStoreClient): Promise<EventL
 
 async function createClient(address: string): Promise<EventStoreClient> {
   // Loaded only now: it would break the newer package in a process that brought its own client.
-  const { EventStoreDBClient } = await import('@eventstore/db-client');
+  const { EventStoreDBClient } = await importUnbundled<typeof import('@eventstore/db-client')>(
+    '@eventstore/db-client',
+    'It stays out of bundles: install it beside yours, or pass a client as "log"',
+  );
   try {
     return EventStoreDBClient.connectionString(address);
   } catch (error) {

@@ -88,7 +88,9 @@ export class EmbeddedStore implements Store {
   }
 
   async commit(changes: Commit): Promise<'committed' | 'conflict'> {
-    if ((await this.#write((database) => applyCommit(database, changes))) !== 'committed') return 'conflict';
+    const apply = (database: Database): unknown =>
+      applyCommit(database, changes) === 'committed' || this.environment.abort;
+    if ((await this.#write(apply)) !== true) return 'conflict';
     this.#hints.committed(changes);
     return 'committed';
   }

@@ -17,6 +17,7 @@ export async function openStore(folder: string, { create = true }: StoreOptions)
   const description = `embedded store at ${path}`;
   if (!create && !existsSync(join(path, 'data.mdb'))) throw noSuchStore(description);
   const environment = await openEnvironment(path).catch((cause: unknown) => {
+    if (cause instanceof IndexTableError) throw cause;
     throw new IndexTableError('invalid-setup', `Cannot use ${path} as the store's folder: ${messageOf(cause)}`, {
       cause,
     });

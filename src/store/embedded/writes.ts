@@ -1,4 +1,3 @@
-import { ABORT } from 'lmdb';
 import type { Commit } from '../store.js';
 import type { Database } from './environment.js';
 import { KeySpace } from './key-space.js';
@@ -10,12 +9,13 @@ import { toText } from '../../values/value-text.js';
 
 const DROP_SLICE = 5_000;
 
-export function applyCommit(database: Database, { guards = [], writes = [] }: Commit): 'committed' | typeof ABORT {
+/** After a conflict, the transaction must be rolled back. */
+export function applyCommit(database: Database, { guards = [], writes = [] }: Commit): 'committed' | 'conflict' {
   for (const { table, key, expected, after, value } of guards) {
     const space = new KeySpace(table.name);
     const stored = getValue(database, space, key);
-    if (expected === 'absent' ? stored !== undefined : stored?.version !== expected) return ABORT;
-    if (after && getValue(database, space, after.key)?.token !== after.token) return ABORT;
+    if (expected === 'absent' ? stored !== undefined : stored?.version !== expected) return 'conflict';
+    if (after && getValue(database, space, after.key)?.token !== after.token) return 'conflict';
     database.putSync(space.encode(key), toText(value));
     touchTable(database, table.name);
   }

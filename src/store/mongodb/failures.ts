@@ -15,6 +15,10 @@ export const NOT_PERMITTED = [13, 18, 323, 8000];
 /** TransactionTooLarge, TransactionExceededLifetimeLimitSeconds, TransactionTooLargeForCache, BSONObjectTooLarge. */
 const TOO_LARGE = [257, 290, 388, 10334, 17419, 17420];
 
+/** The smallest tiers of Atlas have limits of their own on a collection's name and a document's nesting, under one code. */
+const ATLAS_ERROR = 8000;
+const ATLAS_LIMITS = /too long|nest|depth/i;
+
 const TRANSIENT = [
   ...[6, 7, 89, 9001], // a member cannot be reached
   ...[91, 133, 134, 189, 10107, 11600, 11602, 13435, 13436], // an election or a shutdown
@@ -49,7 +53,9 @@ export function wasNeverSent(error: unknown): boolean {
 }
 
 export function isTooLarge(error: unknown): boolean {
-  return hasServerCode(error, ...TOO_LARGE);
+  return (
+    hasServerCode(error, ...TOO_LARGE) || (hasServerCode(error, ATLAS_ERROR) && ATLAS_LIMITS.test(messageOf(error)))
+  );
 }
 
 export function isTransient(error: unknown): boolean {
@@ -69,5 +75,6 @@ export function failure(code: ErrorCode, error: unknown): IndexTableError {
   const serverCode = (error as DriverError).code;
   const details = typeof serverCode === 'number' ? { serverCode } : undefined;
   const lead = code === 'outcome-unknown' ? 'MongoDB did not confirm a write' : 'MongoDB';
-  return new IndexTableError(code, `${lead}: ${reason}`, { details });
+  const own = code === 'unavailable' && isTooLarge(error) ? 'too-large' : code;
+  return new IndexTableError(own, `${lead}: ${reason}`, { details });
 }

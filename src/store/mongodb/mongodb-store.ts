@@ -24,6 +24,8 @@ import { pollTables, watchTables } from './watch-tables.js';
 /** With more or smaller inserts, the server's threads spend their time waiting for each other. */
 const INSERTS_IN_FLIGHT = 2;
 const INSERT_LIMITS = { items: 20_000, weight: 8 * 1024 * 1024 };
+/** A change stream keeps a connection to itself, and each app that shares the client has one. */
+const POOL_FOR_A_CHANGE_STREAM = 5;
 const CLOSING_GRACE = { milliseconds: 2_000, message: false } as const;
 
 export class MongoDbStore implements Store {
@@ -44,9 +46,11 @@ export class MongoDbStore implements Store {
     private readonly disconnect: () => Promise<void>,
   ) {
     this.#transactions = new Transactions(connection, hasBulkWrite);
+    const { maxPoolSize } = connection.db.client.options;
+    const mustPoll = connection.isSharded || (maxPoolSize > 0 && maxPoolSize < POOL_FOR_A_CHANGE_STREAM);
     this.#hints = new ChangeHints((tables) =>
       this.#heavyWrites.areUnderWay.pipe(
-        switchMap((isBusy) => (isBusy || connection.isSharded ? pollTables(tables) : watchTables(connection, tables))),
+        switchMap((isBusy) => (isBusy || mustPoll ? pollTables(tables) : watchTables(connection, tables))),
       ),
     );
   }

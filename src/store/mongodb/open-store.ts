@@ -1,4 +1,4 @@
-import { MongoClient, type Db } from 'mongodb';
+import { Binary, MongoClient, type Db } from 'mongodb';
 import { IndexTableError } from '../../errors.js';
 import type { Store, StoreOptions } from '../store.js';
 import { Connection, DEADLINES, type Deadlines } from './connection.js';
@@ -48,8 +48,16 @@ function databaseAt(url: string, { commandMs, retryMs }: Deadlines): Db {
 }
 
 function checked(db: Db): Db {
-  if (typeof db?.command === 'function' && db.client !== undefined) return db;
-  throw new IndexTableError('invalid-setup', 'The store must be a URL, a folder, or a Db of the MongoDB driver 7.');
+  // Values of one major version of BSON cannot be sent by a driver of another.
+  const bsonVersionOf = (value: object = {}): unknown => Reflect.get(value, Symbol.for('@@mdb.bson.version'));
+  const session = typeof db?.command === 'function' ? db.client?.startSession?.() : undefined;
+  const version = bsonVersionOf(session?.id?.id);
+  void session?.endSession();
+  if (version === bsonVersionOf(new Binary())) return db;
+  throw new IndexTableError(
+    'invalid-setup',
+    'The store is no Db of the MongoDB driver 7, which Mongoose has from version 9. Pass its URL instead',
+  );
 }
 
 function describe({ client: { options }, databaseName }: Db): string {

@@ -4,6 +4,7 @@ import { FORMAT_VERSION } from '../store.js';
 import { listCollections, refuseCollation } from './collections.js';
 import type { Connection } from './connection.js';
 import { DUPLICATE_KEY, isTransient } from './failures.js';
+import { probeWrites } from './probe-writes.js';
 import type { CursorReply } from './replies.js';
 
 /** Outside `TABLE_PREFIX`, so it is never taken for a table. */
@@ -25,7 +26,7 @@ export async function setUp(connection: Connection, description: string, create:
   }
   if (!create && (await listCollections(connection)).length === 0) throw noSuchStore(description);
   const [format, hasBulkWrite] = await Promise.all([
-    recordedFormat(connection),
+    recordedFormat(connection, description),
     !connection.isSharded && probeBulkWrite(connection),
     listCollections(connection).then((collections) => collections.forEach(refuseCollation)),
   ]);
@@ -33,14 +34,15 @@ export async function setUp(connection: Connection, description: string, create:
   return { hasBulkWrite };
 }
 
-async function recordedFormat(connection: Connection): Promise<unknown> {
+async function recordedFormat(connection: Connection, description: string): Promise<unknown> {
   const find = { find: FORMAT_COLLECTION, filter: { _id: 'format' } };
   const [record] = (await connection.read<CursorReply<{ version: unknown }>>({ spread: 'none' }, find)).cursor
     .firstBatch;
   if (record) return record.version;
+  await probeWrites(connection, description);
   const documents = [{ _id: 'format', version: FORMAT_VERSION }];
   await connection.write({ insert: FORMAT_COLLECTION, documents }, DUPLICATE_KEY);
-  return recordedFormat(connection);
+  return recordedFormat(connection, description);
 }
 
 /** The server's version does not tell: an upgraded one lacks the command until its feature version is raised. */

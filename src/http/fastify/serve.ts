@@ -2,15 +2,16 @@ import { maxHeaderSize } from 'node:http';
 import { isIPv6, type AddressInfo, type Socket } from 'node:net';
 import Fastify from 'fastify';
 import { z } from 'zod';
-import type { App } from '../app/app.js';
-import { IndexTableError, messageOf } from '../errors.js';
-import { aBoolean, aFunction, aText, aWholeNumber, checkOptions, optionsOf } from '../schemas/check-options.js';
+import type { App } from '../../app/app.js';
+import { IndexTableError, messageOf } from '../../errors.js';
+import { aBoolean, aFunction, aText, aWholeNumber, checkOptions, optionsOf } from '../../schemas/check-options.js';
 import { drainer } from './drain.js';
 import { guard, isLoopback } from './guard.js';
-import { logActivity, type Logger } from './log-activity.js';
-import { PROBLEM_TYPE, problemOf, problemSender, Refusal } from './problem.js';
+import { logActivity, type Logger } from '../log-activity.js';
+import { PROBLEM_TYPE, problemOf, Refusal } from '../problem.js';
+import { problemSender } from './problems.js';
 import { routes, type RoutesOptions } from './routes.js';
-import { noSuchRoute } from './unknown-route.js';
+import { noSuchRoute } from '../unknown-route.js';
 
 /** A client has this long to send its whole request. */
 const REQUEST_MS = 30_000;
@@ -64,7 +65,7 @@ export async function serve(app: App<unknown>, options: ServeOptions = {}): Prom
   const close = drainer(fastify);
   fastify.addHook('onRequest', guard(token));
   fastify.setErrorHandler(sendProblem);
-  fastify.setNotFoundHandler((request, reply) => sendProblem(noSuchRoute(request), request, reply));
+  fastify.setNotFoundHandler((request, reply) => sendProblem(noSuchRoute(request.method), request, reply));
   if (logger) fastify.addHook('onClose', logActivity(app, logger));
   await fastify.register(routes, { app, admin, api, logger });
 

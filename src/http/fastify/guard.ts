@@ -2,7 +2,7 @@ import { hash, timingSafeEqual } from 'node:crypto';
 import type { IncomingHttpHeaders } from 'node:http';
 import { isIPv4 } from 'node:net';
 import type { onRequestHookHandler } from 'fastify';
-import { Refusal } from './problem.js';
+import { Refusal } from '../problem.js';
 
 export function isLoopback(host: string): boolean {
   return host === '127.0.0.1' || host === 'localhost' || host === '::1' || (isIPv4(host) && host.startsWith('127.'));
