@@ -23,6 +23,21 @@ test('it answers like a sorted Map amid empty replies and throttling', async () 
   }
 });
 
+test.for(['hash', 'range'] as const)(
+  'keys that share a first part are all found in a table spread by %s',
+  async (spread) => {
+    const [store, items] = [await openPort(freshStore().direct), numbered(40, '0 ')];
+    const table = { name: 'indextable.parts', spread };
+    await store.commit({ guards: [bump('absent')], writes: [{ table, inserts: items }] });
+    expect(
+      await store.get(
+        table,
+        items.map(({ key }) => key),
+      ),
+    ).toEqual(items.map(({ value }) => value));
+  },
+);
+
 test('amid lost requests and replies, each commit of a lone writer happens once and says so', async () => {
   const route = await freshStore().route();
   strikeAtRandom(route, ['lost-reply', 'lost-request', 'timed-out', 'busy'], 5);

@@ -41,7 +41,8 @@ export function toStages(all: readonly (readonly [Writes, Layout])[]): Staged {
       continue;
     }
     // So a lookup seldom finds an entry beside the one that it replaces.
-    for (const group of groupsOf([...puts, ...removals].sort(byKey), ({ key }) => firstPartOf(key))) {
+    const sorted = [...puts, ...removals].sort(byKey);
+    for (const group of groupsOf(sorted, ({ key, unit }) => `${unit.partitionKey} ${firstPartOf(key)}`)) {
       for (const { outputs } of chunks(group, TOGETHER, ({ unit, size }) => [unit, 8 * size])) {
         between.push({ ...(outputs[0] as Unit), operations: outputs.flatMap(({ operations }) => operations) });
       }
