@@ -23,12 +23,13 @@ const STORE_TESTS = testsWith(/import .*\b(stores|setUps|testAny\w+)\b.* from/).
   (file) => !/^test\/(format|long)\//.test(file),
 );
 
-const project = (name: string, include: string[], env: object = {}) => ({
+const project = (name: string, include: string[], env: object = {}, testNamePattern?: RegExp) => ({
   resolve: config.resolve,
   test: {
     ...config.test,
     name,
     include,
+    testNamePattern,
     exclude: [],
     env: { SEED, ...env },
     testTimeout: 3_600_000,
@@ -42,7 +43,7 @@ export default {
     globalSetup: config.test?.globalSetup,
     projects: [
       project('long', [...PROPERTY_TESTS, ...SLOW_TESTS]),
-      project('azure', STORE_TESTS, { TEST_STORE: 'azure' }),
+      project('azure', STORE_TESTS, { TEST_STORE: 'azure' }, /azure/),
       project('handler', ['test/http/*.test.ts', 'test/history/shells.test.ts'], { TEST_SERVER: 'handler' }),
     ],
   },

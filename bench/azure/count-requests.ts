@@ -35,7 +35,11 @@ export async function countRequests(): Promise<void> {
   const verdict = (isMet: boolean, target: string) => `${target} ${isMet ? 'met' : 'missed'}`;
   const print = (line: Line) => console.log(`| ${[0, 1, 2, 3].map((at) => line[at] ?? '').join(' | ')} |`);
   const atMost = (work: string, value: number, unit: string, ...targets: number[]) =>
-    print([work, `${value.toFixed(2)} ${unit}`, ...targets.map((most) => verdict(value <= most, `${most}`))] as Line);
+    print([
+      work,
+      `${Number(value.toPrecision(4))} ${unit}`,
+      ...targets.map((most) => verdict(value <= most, `${most}`)),
+    ] as Line);
   const fewer = (work: string, ours: number, baseline: number, ...targets: number[]) => {
     const figure = `${ours} requests against ${baseline}: ${(baseline / ours).toFixed(1)}× fewer`;
     print([work, figure, ...targets.map((least) => verdict(baseline / ours >= least, `${least}×`))] as Line);

@@ -1,10 +1,11 @@
 import { randomUUID } from 'node:crypto';
-import { TableClient, TableServiceClient } from '@azure/data-tables';
+import { TableClient } from '@azure/data-tables';
 import { inject, onTestFinished } from 'vitest';
 import { unpack } from '../../src/store/azure/items/packing.js';
 import { openStore } from '../../src/store/azure/open-store.js';
 import { connectionStringAt } from '../support/azure/azurite.js';
 import { startServiceProxy, type Request } from '../support/azure/service-proxy.js';
+import { azureTablesOf } from '../support/azure/tables-of.js';
 import { withFreshPrefix } from '../support/stores.js';
 
 export const azurite = { port: inject('azuritePort') };
@@ -21,13 +22,7 @@ export function freshStore() {
       onTestFinished(() => proxy.close());
       return Object.assign(proxy, { store: `${proxy.connectionString};TablePrefix=${prefix}` });
     },
-    /** As the service has them, whatever the store's own list says. */
-    async tableNames() {
-      const tables = TableServiceClient.fromConnectionString(direct, { allowInsecureConnection: true }).listTables();
-      const names: string[] = [];
-      for await (const { name = '' } of tables) if (name.startsWith(prefix)) names.push(name);
-      return names;
-    },
+    tableNames: () => azureTablesOf(direct),
     async entities() {
       const all: ({ table: string; rowKey: string } & Record<string, unknown>)[] = [];
       for (const table of await this.tableNames()) {

@@ -2,11 +2,13 @@ import { existsSync, readdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { MongoClient } from 'mongodb';
 import { describe, expect, test } from 'vitest';
+import { azureTablesOf } from '../support/azure/tables-of.js';
 import { freshLogServer } from '../support/logs.js';
 import { embedded, stores } from '../support/stores.js';
 import { cliOn, MAIN, registered, SHOP, spawnProgram, tempFile } from './cli.js';
 
 async function tracesOf(store: string): Promise<unknown[]> {
+  if (store.includes('TablePrefix=')) return azureTablesOf(store);
   if (!store.includes('://')) return readdirSync(store);
   const client = new MongoClient(store);
   return client

@@ -76,7 +76,8 @@ describe.for(setUps.filter(({ available }) => available))('with the $name', ({ f
 });
 
 describe.for(stores.filter(({ available }) => available))('on the $name store', (store) => {
-  test('the first command after an import reads none of it again, in a new process either', async () => {
+  test('the first command after an import reads none of it again, in a new process either', async ({ skip }) => {
+    skip(store.name === 'azure', 'Azurite takes many minutes to look so many keys up');
     const places: AppOptions = { store: store.fresh(), workers: false };
     const importer = await openApp(withRule, places);
     await importer.import(times(12_000, (n) => registered(n)));

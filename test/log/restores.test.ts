@@ -55,7 +55,8 @@ describe.for(stores.filter(({ available }) => available))('on the $name store', 
     ['a busy writer with an inline projection', 0, true],
     ['a forgotten writer, whose next page is free in the regrown log', 8, false],
     ['a forgotten writer that the regrown log has passed', 12, false],
-  ] as const)('after an older backup is put back, %s is refused', async ([, regrownBy, inline]) => {
+  ] as const)('after an older backup is put back, %s is refused', async ([, regrownBy, inline], { skip }) => {
+    skip(inline && !kind.takesInline);
     const projections = inline ? [countersWith({ inline })] : [];
     const { app: writer, open, store } = await openLog(kind, defineApp({ aggregates: [counter], projections }));
     const add = async (app: App, id: string, count: number) => {

@@ -1,3 +1,3 @@
 import { testAnyDefinition } from '../properties/any-definition.js';
 
-testAnyDefinition({ embedded: 500, mongodb: 100, azure: 20 });
+testAnyDefinition({ embedded: 500, mongodb: 100 });

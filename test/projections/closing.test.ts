@@ -5,10 +5,17 @@ import { collect, openApp, setUps } from '../support/apps.js';
 import { added, counter, counters, domain } from '../support/domain.js';
 import { expectError, tally, times } from '../support/outcomes.js';
 
-describe.for(setUps.filter(({ available }) => available))('with the $name', ({ fresh }) => {
+describe.for(setUps.filter(({ available }) => available))('with the $name', ({ fresh, takesInline }) => {
   test('a process ends by itself once its app is closed, and the library has printed nothing', async () => {
     const { store, log } = await fresh();
-    const args = ['--import', 'tsx', 'test/projections/programs/busy-app.ts', store, ...(log ? [log] : [])];
+    const args = [
+      '--import',
+      'tsx',
+      'test/projections/programs/busy-app.ts',
+      `${takesInline}`,
+      store,
+      ...(log ? [log] : []),
+    ];
     const output = await promisify(execFile)(process.execPath, args, { timeout: 100_000 });
     expect(output).toEqual({ stdout: '', stderr: '' });
   });

@@ -24,7 +24,7 @@ const inline = configWith({ inline: true });
 const totalOf = async (app: Pick<App, 'query'>, id: string, options = {}) =>
   (await app.query(counters).get(id, { timeout: 60_000, ...options }))?.row.total;
 
-describe.for(stores.filter(({ available }) => available))('on the $name store', (store) => {
+describe.for(stores.filter(({ available, takesInline }) => available && takesInline))('on the $name store', (store) => {
   test('rows and entries commit with the events, so any app finds them at once, with no worker', async () => {
     const options = { store: store.fresh() };
     await (await openApp(inline, options)).close();

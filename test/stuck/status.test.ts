@@ -13,7 +13,7 @@ import { add, dealt, statusOf, tableOf, talliesWith } from '../workers/tallies.j
 
 const outage = () => Promise.reject(new IndexTableError('unavailable', 'The connection broke'));
 
-describe.for(stores.filter(({ available }) => available))('on the $name store', ({ fresh, open }) => {
+describe.for(stores.filter(({ available }) => available))('on the $name store', ({ fresh, open, takesInline }) => {
   test('an event whose commit is too large at any size halts, and the status names it', async () => {
     const app = await openApp(talliesWith(), { store: fresh() });
     around('commit', (proceed, batch) =>
@@ -71,7 +71,8 @@ describe.for(stores.filter(({ available }) => available))('on the $name store', 
 
   test.for(['rebuild', 'pause', 'repair'] as const)(
     'an inline projection refuses a command all through a %s',
-    async (job) => {
+    async (job, { skip }) => {
+      skip(!takesInline);
       const config = defineApp({ aggregates: [counter], projections: [countersWith({ inline: true })] });
       const store = fresh();
       const [operator, app] = [await openApp(config, { store }), await openApp(config, { store, workers: false })];

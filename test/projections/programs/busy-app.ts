@@ -3,8 +3,8 @@ import { added, counter, counters, countersWith, UNLUCKY, user, users, usersWith
 
 // Closes an app in the midst of all kinds of work and trouble. The process should then end by itself, in silence.
 
-const [store, log] = process.argv.slice(2);
-const projections = [usersWith({ inline: !log }), countersWith({ partitions: 16 })];
+const [takesInline, store, log] = process.argv.slice(2);
+const projections = [usersWith({ inline: takesInline === 'true' }), countersWith({ partitions: 16 })];
 const app = await createApp(defineApp({ aggregates: [user, counter], projections }), { store, log });
 
 const { signal } = new AbortController();

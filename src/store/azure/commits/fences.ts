@@ -34,9 +34,13 @@ export class Fences {
   ) {}
 
   /** Ask before the plan is committed, as nobody can have moved a fence for it by then. */
-  lastSeen(plan: Plan): KnownFences {
-    const fenceAt = (place: Place): Fence => ({ etag: this.etags.get(nameOf(plan, place)), step: -1 });
-    return new Map(plan.stages.flat().map((place) => [nameOfPlace(place), fenceAt(place)]));
+  async before(plan: Plan): Promise<KnownFences> {
+    const places = new Map(plan.stages.flat().map((place) => [nameOfPlace(place), place]));
+    const fenceAt = async ([name, place]: [string, Place]): Promise<[string, Fence]> => {
+      const etag = this.etags.get(nameOf(plan, place)) ?? (await this.service.find(place, rowKeyOfFence(plan)))?.etag;
+      return [name, { etag, step: -1 }];
+    };
+    return new Map(await pMap(places, fenceAt, AT_ONCE));
   }
 
   /** It stops early if `isUnfinished` says that another process has done all. */

@@ -45,7 +45,7 @@ export class Plans {
   /** Gives the guards' new ETags by row key. Only if it throws can the plan be left unfinished. */
   run(plan: Plan, locks: readonly Unit[], pieces: readonly Unit[]): ReturnType<Directory['transact']> {
     const run = async (): ReturnType<Directory['transact']> => {
-      const known = this.fences.lastSeen(plan);
+      const known = await this.fences.before(plan);
       const committed = await this.stored.commit(plan, locks, pieces);
       if (typeof committed !== 'string') return this.finish(committed, known);
       await this.end(tableOf(plan), plan.id);
