@@ -1,6 +1,6 @@
 import { createServer } from 'node:http';
 import type { AddressInfo } from 'node:net';
-import { createServerAdapter } from '@whatwg-node/server';
+import { getRequestListener } from '@hono/node-server';
 import fastify from 'fastify';
 import { createApp } from 'indextable';
 import { createHandler } from 'indextable/fetch';
@@ -14,7 +14,7 @@ if (kind === 'indextable') {
   process.send!((await serve(await createApp(keysOnly, { store: url }), { port: 0 })).url);
 } else if (kind === 'handler') {
   const handle = createHandler(await createApp(keysOnly, { store: url }), { authorize: () => true });
-  const server = createServer(createServerAdapter(handle));
+  const server = createServer(getRequestListener(handle));
   server.listen(0, '127.0.0.1', () => process.send!(`http://127.0.0.1:${(server.address() as AddressInfo).port}`));
 } else {
   const db = new MongoClient(url).db();

@@ -1,4 +1,5 @@
 import type { Readable } from 'node:stream';
+import { IndexTableError } from '../errors.js';
 import { bodyTooLarge, notJson, parseBody } from '../http/json-body.js';
 import { limits } from '../limits.js';
 
@@ -15,6 +16,12 @@ export async function readJson({ headers, body }: Request): Promise<unknown> {
     parts.push(part);
   }
   if (type === null && bytes > 0) throw notJson();
+  if (bytes === 0 && Number(headers.get('content-length')) > 0) {
+    throw new IndexTableError(
+      'invalid-setup',
+      "Other code has read the request's body. Put the handler before any body parser",
+    );
+  }
   return parseBody(Buffer.concat(parts));
 }
 

@@ -1,7 +1,11 @@
+import { once } from 'node:events';
+import { getRequestListener } from '@hono/node-server';
+import express from 'express';
 import { defineApp, defineProjection } from 'indextable';
 import { createHandler, type Asked, type Authorize, type HandlerOptions } from 'indextable/fetch';
-import { expect, test, vi } from 'vitest';
+import { expect, onTestFinished, test, vi } from 'vitest';
 import { z } from 'zod';
+import { clientOf } from '../http/served.js';
 import { collect, openApp } from '../support/apps.js';
 import { counter, events } from '../support/domain.js';
 import { expectError } from '../support/outcomes.js';
@@ -141,4 +145,22 @@ test('paths beside the prefix, admin routes that are turned off, and endless bod
   const body = new ReadableStream({ pull: (controller) => controller.enqueue(new Uint8Array(65_536)) });
   const endless = { method: 'POST', body, duplex: 'half', headers: { 'content-type': 'application/json' } };
   expect((await handle(new Request('http://x/api/commands/Add', endless))).status).toBe(413);
+});
+
+test.for([
+  [
+    'keeps the bytes',
+    { verify: (request: object, _: unknown, rawBody: Buffer) => Object.assign(request, { rawBody }) },
+    200,
+  ],
+  ['does not', {}, 500],
+] as const)('behind an express.json() that %s, a post is answered', async ([, options, status]) => {
+  const { handle, logger } = await handling(() => true);
+  const listener = getRequestListener(handle, { overrideGlobalObjects: false });
+  const server = express().use(express.json(options)).all('/api/*path', listener).listen(0, '127.0.0.1');
+  onTestFinished(() => void server.close());
+  await once(server, 'listening');
+  const { post } = clientOf(`http://127.0.0.1:${server.address().port}`);
+  expect((await post('/api/commands/Add', { id: 'c' })).status).toBe(status);
+  expect(JSON.stringify(logger.error.mock.calls).includes('before any body parser')).toBe(status === 500);
 });

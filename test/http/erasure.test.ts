@@ -9,7 +9,7 @@ import { aggregates, customers, orders } from '../erasure/people.js';
 import { collect, latest, openApp } from '../support/apps.js';
 import { eventually, times } from '../support/outcomes.js';
 import { around, holdCommits, touches } from '../support/store-spies.js';
-import { clientOf, expectProblem, served } from './served.js';
+import { clientOf, expectProblem, isHandler, served } from './served.js';
 
 const [ADA, BO] = ['customer-ada', 'customer-bo'];
 const config = defineApp({ aggregates, projections: [customers, orders] });
@@ -146,7 +146,7 @@ test('an erasure shows in the status and the metrics, and ends though its client
   expect(await emails()).toEqual([]);
 });
 
-test('the app finishes an erasure that the closing of its server has cut short', async () => {
+test.skipIf(isHandler)('the app finishes an erasure that the closing of its server has cut short', async () => {
   const { app, server, post, emails } = await withPeople();
   const gate = holdCommits('customers');
   const reply = post('/erase', { streams: [ADA] });

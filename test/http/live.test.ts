@@ -6,7 +6,7 @@ import { expect, test } from 'vitest';
 import { collect, latest } from '../support/apps.js';
 import { eventually, times } from '../support/outcomes.js';
 import { around } from '../support/store-spies.js';
-import { eventsOf, expectProblem, LATEST, served } from './served.js';
+import { eventsOf, expectProblem, isHandler, LATEST, served } from './served.js';
 import { things } from './things.js';
 
 const watch = '/projections/things/indexes/byPostcode/watch';
@@ -71,22 +71,25 @@ test('a reader that falls behind skips to the latest page', async () => {
   expect(received).toBeLessThan(8);
 });
 
-test('closing ends live queries, lets a command finish, and waits for no idle connection', async () => {
-  const { config, faults } = things();
-  const { app, url, server, open, post } = await served(config);
-  const live = collect(eventsOf(await open('GET', `${watch}?${LATEST}`)));
-  const spare = connect(Number(new URL(url).port), '127.0.0.1');
-  await once(spare, 'connect');
-  let finish: (() => void) | undefined;
-  faults.decide = () => new Promise((resolve) => (finish = resolve));
-  const command = post('/commands/Put', { id: 'a' });
-  await eventually(() => expect(finish).toBeDefined());
+test.skipIf(isHandler)(
+  'closing ends live queries, lets a command finish, and waits for no idle connection',
+  async () => {
+    const { config, faults } = things();
+    const { app, url, server, open, post } = await served(config);
+    const live = collect(eventsOf(await open('GET', `${watch}?${LATEST}`)));
+    const spare = connect(Number(new URL(url).port), '127.0.0.1');
+    await once(spare, 'connect');
+    let finish: (() => void) | undefined;
+    faults.decide = () => new Promise((resolve) => (finish = resolve));
+    const command = post('/commands/Put', { id: 'a' });
+    await eventually(() => expect(finish).toBeDefined());
 
-  const closed = server.close();
-  expect(await live).toHaveLength(1);
-  await once(spare, 'close');
-  finish!();
-  expect((await command).status).toBe(200);
-  await closed;
-  expect(await app.query('things').get('a', latest)).toBeDefined();
-});
+    const closed = server.close();
+    expect(await live).toHaveLength(1);
+    await once(spare, 'close');
+    finish!();
+    expect((await command).status).toBe(200);
+    await closed;
+    expect(await app.query('things').get('a', latest)).toBeDefined();
+  },
+);

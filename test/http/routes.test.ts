@@ -3,7 +3,7 @@ import shop from '../../examples/shop/indextable.config.js';
 import { collect, latest } from '../support/apps.js';
 import { times } from '../support/outcomes.js';
 import { stores } from '../support/stores.js';
-import { ada, expectProblem, LATEST, served } from './served.js';
+import { ada, expectProblem, isHandler, LATEST, served } from './served.js';
 import { things } from './things.js';
 
 const byCity = '/projections/users/indexes/byCity';
@@ -93,6 +93,7 @@ describe('errors are problem+json', () => {
     await expectProblem(get(`${byCity}?keys=London`), 400, 'invalid-input', 'unknown parameter "keys"');
     await expectProblem(get(`${byCity}?limit=1&limit=2`), 400, 'invalid-input', '"limit"');
     await expectProblem(get(`${byCity}?key=a&key=b`), 400, 'invalid-input', 'parts');
+    if (isHandler) return;
     await expectProblem(get('/status', { 'content-length': 'x' }), 400, 'invalid-input', 'not valid HTTP');
   });
 

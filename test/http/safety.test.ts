@@ -9,11 +9,11 @@ import { collect, latest, openApp } from '../support/apps.js';
 import { freshLogServer } from '../support/logs.js';
 import { expectError, times } from '../support/outcomes.js';
 import { mongodb, stores } from '../support/stores.js';
-import { ada, clientOf, expectProblem, LATEST, served } from './served.js';
+import { ada, clientOf, expectProblem, isHandler, LATEST, served } from './served.js';
 import { SECRET_URL, things } from './things.js';
 import { seed } from '../support/seed.js';
 
-describe('listening', () => {
+describe.skipIf(isHandler)('listening', () => {
   test('is on loopback, and elsewhere only with a token', async () => {
     const { app, url } = await served(shop);
     expect(new URL(url).hostname).toBe('127.0.0.1');
@@ -44,7 +44,7 @@ describe('listening', () => {
   });
 });
 
-describe("another site's page", () => {
+describe.skipIf(isHandler)("another site's page", () => {
   test('is refused by Host, Origin and Sec-Fetch-Site', async () => {
     const { app, url, get, post } = await served(shop);
     const foreign = [

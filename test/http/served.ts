@@ -3,7 +3,7 @@ import { createServer, request, type IncomingMessage, type OutgoingHttpHeaders }
 import type { AddressInfo } from 'node:net';
 import { createInterface } from 'node:readline';
 import { text } from 'node:stream/consumers';
-import { createServerAdapter } from '@whatwg-node/server';
+import { getRequestListener } from '@hono/node-server';
 import type { App, AppDefinition, AppOptions } from 'indextable';
 import { createHandler } from 'indextable/fetch';
 import { logActivity, serve, type Server, type ServeOptions } from 'indextable/http';
@@ -14,16 +14,15 @@ import { openApp } from '../support/apps.js';
 export const ada = { userId: 'u1', email: 'Ada@example.com', name: 'Ada', city: 'London' };
 export const LATEST = 'waitFor=latest&timeout=60000';
 
-/** `test:long` runs the tests of the routes a second time, on `createHandler`. */
+/** `test:long` runs the tests of the routes a second time, on `createHandler`. Those of what `serve` adds skip that. */
 export const isHandler = process.env.TEST_SERVER === 'handler';
 
 async function serveHandler(app: App<unknown>, { admin = false, token, logger }: ServeOptions): Promise<Server> {
   const authorize = ({ headers }: Request) =>
     (!token || headers.get('authorization') === `Bearer ${token}`) && { user: 'tester' };
-  const server = createServer(createServerAdapter(createHandler(app, { admin, logger, authorize }))).listen(
-    0,
-    '127.0.0.1',
-  );
+  const server = createServer(
+    getRequestListener(createHandler(app, { admin, logger, authorize }), { overrideGlobalObjects: false }),
+  ).listen(0, '127.0.0.1');
   await once(server, 'listening');
   const stopLogging = logActivity(app, logger!);
   const close = async () => (stopLogging(), server.close().closeAllConnections());

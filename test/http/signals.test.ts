@@ -9,7 +9,7 @@ import { eventually, times } from '../support/outcomes.js';
 import { mongodb } from '../support/stores.js';
 import { proxyMongodb } from '../support/tcp-proxy.js';
 import { installed } from './installed.js';
-import { ada, expectProblem, LATEST, served } from './served.js';
+import { ada, expectProblem, isHandler, LATEST, served } from './served.js';
 import { things } from './things.js';
 
 const promtool = installed('PROMTOOL', 'promtool');
@@ -98,7 +98,7 @@ describe('health', () => {
     await eventually(async () => expect((await get('/health/ready')).status).toBe(200));
   });
 
-  test('can be served with the metrics alone', async () => {
+  test.skipIf(isHandler)('can be served with the metrics alone', async () => {
     const { get, post } = await served(shop, { api: false });
     for (const path of ['/health/live', '/metrics', '/status']) expect((await get(path)).status).toBe(200);
     await expectProblem(post('/commands/RegisterUser', ada), 404, 'not-found');

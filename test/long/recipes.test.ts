@@ -102,13 +102,13 @@ async function expectUsersKeptApart(url: string): Promise<void> {
 
 describe.skipIf(!mongodb.available)('on the packed package, two users are kept apart', () => {
   test('in Express', async () => {
-    const project = await projectWith('express', 'module', 'express @whatwg-node/server tsx', ['server.ts']);
+    const project = await projectWith('express', 'module', 'express @hono/node-server tsx', ['server.ts']);
     await expectUsersKeptApart(await start(project, 'npx tsx server.ts'));
   });
 
   test('in NestJS', async () => {
     const nest = ['common', 'core', 'platform-express'].map((name) => `@nestjs/${name}@11`).join(' ');
-    const packages = `${nest} @whatwg-node/server typescript@5 @types/node@20`;
+    const packages = `${nest} @hono/node-server typescript@5 @types/node@20`;
     const project = await projectWith('nest', 'commonjs', packages, ['shop.module.ts']);
     const decorators = { experimentalDecorators: true, emitDecoratorMetadata: true };
     const compilerOptions = {
@@ -124,7 +124,7 @@ describe.skipIf(!mongodb.available)('on the packed package, two users are kept a
       'main.ts': `
         import { NestFactory } from '@nestjs/core';
         import { ShopModule } from './shop.module';
-        NestFactory.create(ShopModule).then((nest) => nest.listen(process.env.PORT!, '127.0.0.1'));`,
+        NestFactory.create(ShopModule, { rawBody: true }).then((nest) => nest.listen(process.env.PORT!, '127.0.0.1'));`,
     });
     await sh(project, 'npx tsc');
     await expectUsersKeptApart(await start(project, 'node out/main.js'));
@@ -138,15 +138,12 @@ describe.skipIf(!mongodb.available)('on the packed package, two users are kept a
   });
 
   test("in a bundled function, which holds no other adapter's driver", async () => {
-    const project = await projectWith('function', 'module', 'esbuild @whatwg-node/server', [
-      'handle.ts',
-      'function.ts',
-    ]);
+    const project = await projectWith('function', 'module', 'esbuild @hono/node-server', ['handle.ts', 'function.ts']);
     const bundle = blocks.find(({ text }) => text.startsWith('npx esbuild'))!.text.trim();
     write(project, {
       'host.js': `
-        const { createServerAdapter } = require('@whatwg-node/server');
-        const adapter = createServerAdapter(require('./function.cjs').default.fetch);
+        const { getRequestListener } = require('@hono/node-server');
+        const adapter = getRequestListener(require('./function.cjs').default.fetch);
         require('node:http').createServer(adapter).listen(process.env.PORT, '127.0.0.1');`,
     });
     await sh(
