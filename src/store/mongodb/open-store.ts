@@ -1,3 +1,4 @@
+import * as os from 'node:os';
 import { Binary, MongoClient, type Db } from 'mongodb';
 import { IndexTableError } from '../../errors.js';
 import type { Store, StoreOptions } from '../store.js';
@@ -37,6 +38,8 @@ function databaseAt(url: string, { commandMs, retryMs }: Deadlines): Db {
       serverSelectionTimeoutMS: Math.ceil(commandMs / 2),
       connectTimeoutMS: commandMs,
       socketTimeoutMS: retryMs,
+      // Left to itself, the driver loads this by `import()`, which Jest does not allow.
+      runtimeAdapters: { os },
     });
     const namesDatabase = /^[^/]*\/\/[^/]*\/[^?]/.test(url);
     return client.db(namesDatabase ? undefined : DEFAULT_DATABASE);

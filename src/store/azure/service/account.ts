@@ -19,10 +19,7 @@ export interface Account {
 }
 
 export async function accountAt(target: string | AzureTables): Promise<Account> {
-  const { TableClient } = await import('@azure/data-tables').catch((cause: NodeJS.ErrnoException) => {
-    if (!cause.code?.endsWith('MODULE_NOT_FOUND')) throw cause;
-    throw invalid('needs a package that is not installed. Run: npm install @azure/data-tables');
-  });
+  const { TableClient } = await loadClient();
   const { tablePrefix = DEFAULT_PREFIX, ...given } = settingsOf(target);
   if (!PREFIX.test(tablePrefix)) throw invalid('takes a table prefix of up to 24 letters and digits, a letter first');
 
@@ -41,6 +38,16 @@ export async function accountAt(target: string | AzureTables): Promise<Account> 
     nameOf,
     clientFor: (table) => clientFor(nameOf(table)),
   };
+}
+
+/** Only inside a `try` do bundlers put up with a package that is not installed. */
+async function loadClient(): Promise<typeof import('@azure/data-tables')> {
+  try {
+    return await import('@azure/data-tables');
+  } catch (cause) {
+    if (!(cause as NodeJS.ErrnoException).code?.endsWith('MODULE_NOT_FOUND')) throw cause;
+    throw invalid('needs a package that is not installed. Run: npm install @azure/data-tables');
+  }
 }
 
 function settingsOf(target: string | AzureTables): AzureTables | { connectionString: string; tablePrefix?: string } {
