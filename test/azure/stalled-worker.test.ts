@@ -43,7 +43,7 @@ async function stallAndWake(count: number): Promise<number> {
     await second.query(counters).get('a', latest);
   }
   wake();
-  await vi.waitFor(async () => expect((await first.status()).processes).toHaveLength(2), { timeout: 60_000 });
+  await vi.waitFor(async () => expect((await first.status()).workers).toHaveLength(2), { timeout: 60_000 });
   await first.close();
 
   const table = second.query(counters);

@@ -1,4 +1,5 @@
 import { serve } from 'indextable/http';
+import pLimit from 'p-limit';
 import { describe, expect, onTestFinished, test } from 'vitest';
 import { cliOn, FILMS, SHOP } from '../cli/cli.js';
 import { openApp } from '../support/apps.js';
@@ -52,7 +53,12 @@ describe.for([
         await expectEveryAnswer(askCli(place));
       };
 
-      await loadSampleData(app);
+      // Azurite reads a whole table for each lookup, so with hundreds of commands at once they would time out.
+      const limit = pLimit(store === azure ? 32 : Infinity);
+      const dispatch = (...args: Parameters<typeof app.dispatch>) => limit(() => app.dispatch(...args));
+      await loadSampleData({ dispatch } as typeof app);
+      for (const projection of bothExamples.projections)
+        await app.query(projection).get('any', { waitFor: 'latest', timeout: 600_000 });
       await expectAnswersEverywhere();
       await cliOn(SHOP, place).text(['rebuild']);
       await app.rebuild(['addresses', 'sales']);
