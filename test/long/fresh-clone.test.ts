@@ -2,8 +2,9 @@ import { spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { join } from 'node:path';
 import { expect, it, onTestFinished } from 'vitest';
-import { blocksOf, freePort } from '../package/follow-page.js';
+import { blocksOf } from '../package/follow-page.js';
 import { userEnvironment, Workspace } from '../package/packages.js';
+import { freePort } from '../support/free-port.js';
 
 const [start, test] = blocksOf('README.md')[0]!.text.trim().split('\n');
 

@@ -67,11 +67,3 @@ function patternOf(text: string): RegExp {
     .map((part) => part.replace(/[^\w\s]/g, '\\$&'));
   return new RegExp(`^${literals.join('[^]*')}\\s*$`);
 }
-
-export async function freePort(): Promise<number> {
-  const server = createServer().listen(0, '127.0.0.1');
-  await once(server, 'listening');
-  const { port } = server.address() as AddressInfo;
-  await once(server.close(), 'close');
-  return port;
-}

@@ -151,7 +151,7 @@ test('a live query follows the log, an erasure is finished, and a worker takes t
   await totalOf('a');
   const pages = app.query(counters).index.byTotal.watch(1);
   let hasFirstPage = false;
-  const seen = firstValueFrom(pages.pipe(filter(({ items }) => (hasFirstPage = true) && items.length > 0)));
+  const seen = firstValueFrom(pages.pipe(filter(({ items }) => ((hasFirstPage = true), items.length > 0))));
   await eventually(() => expect(hasFirstPage).toBe(true));
   await writer.dispatch('Add', { id: 'a' });
   await seen;

@@ -40,7 +40,7 @@ export function parkedOperations({ app, schemas }: Context, target: Target): Ope
       method: 'GET',
       query: { limit },
       answer: object({ items: list(schemas.adopt('ParkedEvent', parkedEventSchema, 'input')), more: boolean }),
-      handle: ({ query }) => firstOf(parked.list(), query as { limit?: string }),
+      handle: ({ query }) => firstOf(parked.list(), query),
     },
   ];
 }

@@ -1,3 +1,4 @@
+import type * as DbClient from '@eventstore/db-client';
 import { IndexTableError, messageOf } from '../../errors.js';
 import { importUnbundled } from '../../store/unbundled.js';
 import type { EventLog } from '../event-log.js';
@@ -19,7 +20,7 @@ export async function openLog(target: string | EventStoreClient): Promise<EventL
 
 async function createClient(address: string): Promise<EventStoreClient> {
   // Loaded only now: it would break the newer package in a process that brought its own client.
-  const { EventStoreDBClient } = await importUnbundled<typeof import('@eventstore/db-client')>(
+  const { EventStoreDBClient } = await importUnbundled<typeof DbClient>(
     '@eventstore/db-client',
     'It stays out of bundles: install it beside yours, or pass a client as "log"',
   );

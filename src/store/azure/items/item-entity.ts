@@ -81,7 +81,7 @@ export function keyIn({ Key }: PieceEntity): string {
   return Key.includes('\\') ? (JSON.parse(`"${Key}"`) as string) : Key;
 }
 
-export function keyProperty(key: string): string {
+function keyProperty(key: string): string {
   return withoutLineSeparators(JSON.stringify(key).slice(1, -1));
 }
 

@@ -5,7 +5,7 @@ import type { Query } from '../service/service.js';
 // The service forbids some characters in a row key, limits its length, and sorts by UTF-16 unit and upwards only.
 // An item's row key sorts as its key does, and its mirror's the other way. docs/reference/stored-format.md has examples.
 
-export const ITEM = 'item:';
+const ITEM = 'item:';
 const MIRROR = 'mirror:';
 
 /** Of a longer key, the rest becomes a hash. Keys that share this much are sorted in memory. */

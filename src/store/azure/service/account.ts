@@ -41,7 +41,7 @@ export async function accountAt(target: string | AzureTables): Promise<Account> 
 }
 
 /** Only inside a `try` do bundlers put up with a package that is not installed. */
-async function loadClient(): Promise<typeof import('@azure/data-tables')> {
+async function loadClient(): Promise<{ TableClient: typeof TableClient }> {
   try {
     return await import('@azure/data-tables');
   } catch (cause) {
