@@ -7,7 +7,7 @@ const source = (path: string) => fileURLToPath(new URL(`src/${path}`, import.met
 export const SLOW_TESTS = [
   'test/long/**/*.test.ts',
   'test/advise/advise.test.ts',
-  'test/azure/stalled-worker.test.ts',
+  'test/azure/{stalled-commits,stalled-worker}.test.ts',
   'test/cli/processes.test.ts',
   'test/deploys/unused-tables.test.ts',
   'test/eventstoredb/{newer-client,older-client,queueing,reading,recovering}.test.ts',

@@ -166,8 +166,10 @@ describe('text in a URL', () => {
     const { app, get } = await served(things().config);
     for (const id of ['a/b?c#d', '100%', '%2F', 'é 😀+', 'x'.repeat(1_000), '..', 'a\0b', 'a;b']) {
       await app.dispatch('Put', { id });
-      expect((await get(`/projections/things/rows/${encodeURIComponent(id)}?${LATEST}`)).body.id).toBe(id);
-      expect((await get(`/projections/things/rows?${new URLSearchParams({ id })}`)).body.id).toBe(id);
+      expect((await get(`/projections/things/rows?${new URLSearchParams({ id })}&${LATEST}`)).body.id).toBe(id);
+      // A `Request` has resolved the dots of its path.
+      if (isHandler && id === '..') continue;
+      expect((await get(`/projections/things/rows/${encodeURIComponent(id)}`)).body.id).toBe(id);
     }
   });
 });

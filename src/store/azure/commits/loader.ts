@@ -1,3 +1,4 @@
+import pLimit from 'p-limit';
 import pMap from 'p-map';
 import { chunks } from '../../chunks.js';
 import type { Item, Table } from '../../store.js';
@@ -5,15 +6,19 @@ import type { Directory } from '../directory.js';
 import { encodeItem, putOf, type Encoded } from '../items/item-entity.js';
 import type { ItemReader } from '../items/item-reader.js';
 import type { Layout } from '../items/layout.js';
-import { AT_ONCE, type Service } from '../service/service.js';
+import type { Service } from '../service/service.js';
 import { toTransactions, type Unit } from '../service/transaction.js';
 import { GUARD_PROPERTIES, type Committer } from './committer.js';
 
 /** Each partition's last transaction of a round is part empty, so rounds are large. */
 const ROUND = { items: 20_000, weight: 16 * 1024 * 1024 };
+/** For all loads together. More would take the account's throughput from the live traffic, and time out in its queue. */
+const TRANSACTIONS_AT_ONCE = 8;
 
 /** Inserts items in full transactions. A key that exists keeps its value. */
 export class Loader {
+  private readonly inTurn = pLimit(TRANSACTIONS_AT_ONCE);
+
   constructor(
     private readonly service: Service,
     private readonly directory: Directory,
@@ -39,7 +44,9 @@ export class Loader {
           transaction.operations.flatMap(({ rowKey }) => byRowKey.get(rowKey) ?? []),
         );
       const small = all.filter(({ pieces }) => pieces.length === 0);
-      await pMap(toTransactions(small.map((each) => putOf(each, 'insert'))), insertAll, AT_ONCE);
+      await pMap(toTransactions(small.map((each) => putOf(each, 'insert'))), (each) => this.inTurn(insertAll, each), {
+        concurrency: TRANSACTIONS_AT_ONCE,
+      });
       for (const each of all) if (each.pieces.length > 0) await this.insertAlone(table, each);
     }
   }
