@@ -1,3 +1,4 @@
+import type { App } from 'indextable';
 import { serve } from 'indextable/http';
 import pLimit from 'p-limit';
 import { describe, expect, onTestFinished, test } from 'vitest';
@@ -34,6 +35,17 @@ function askCli(place: { store: string; log?: string }): Ask {
     ]);
 }
 
+/** Azurite reads a whole table for each request. With hundreds of commands at once, or beside the workers, they time out. */
+async function loadGently(app: App<any>) {
+  const [limit, { projections }] = [pLimit(32), bothExamples];
+  await Promise.all(projections.map((projection) => app.pause(projection)));
+  await loadSampleData({ dispatch: (...args) => limit(() => app.dispatch(...args)) } as App<any>);
+  for (const projection of projections) {
+    await app.resume(projection);
+    await app.query(projection).get('any', { waitFor: 'latest', timeout: 1_200_000 });
+  }
+}
+
 describe.for([
   { store: embedded, log: logs[0]! },
   { store: mongodb, log: logs[0]! },
@@ -53,12 +65,7 @@ describe.for([
         await expectEveryAnswer(askCli(place));
       };
 
-      // Azurite reads a whole table for each lookup, so with hundreds of commands at once they would time out.
-      const limit = pLimit(store === azure ? 32 : Infinity);
-      const dispatch = (...args: Parameters<typeof app.dispatch>) => limit(() => app.dispatch(...args));
-      await loadSampleData({ dispatch } as typeof app);
-      for (const projection of bothExamples.projections)
-        await app.query(projection).get('any', { waitFor: 'latest', timeout: 600_000 });
+      await (store === azure ? loadGently(app) : loadSampleData(app));
       await expectAnswersEverywhere();
       await cliOn(SHOP, place).text(['rebuild']);
       await app.rebuild(['addresses', 'sales']);
