@@ -1,4 +1,3 @@
-import type { App } from 'indextable';
 import { serve } from 'indextable/http';
 import pLimit from 'p-limit';
 import { describe, expect, onTestFinished, test } from 'vitest';
@@ -36,10 +35,10 @@ function askCli(place: { store: string; log?: string }): Ask {
 }
 
 /** Azurite reads a whole table for each request. With hundreds of commands at once, or beside the workers, they time out. */
-async function loadGently(app: App<any>) {
+async function loadGently(app: Parameters<typeof loadSampleData>[0]) {
   const [limit, { projections }] = [pLimit(32), bothExamples];
   await Promise.all(projections.map((projection) => app.pause(projection)));
-  await loadSampleData({ dispatch: (...args) => limit(() => app.dispatch(...args)) } as App<any>);
+  await loadSampleData({ dispatch: (...args) => limit(() => app.dispatch(...args)) } as typeof app);
   for (const projection of projections) {
     await app.resume(projection);
     await app.query(projection).get('any', { waitFor: 'latest', timeout: 1_200_000 });
