@@ -10,6 +10,7 @@ export const SLOW_TESTS = [
   'test/azure/{stalled-commits,stalled-worker}.test.ts',
   'test/cli/processes.test.ts',
   'test/deploys/unused-tables.test.ts',
+  'test/derived/added-tables.test.ts',
   'test/eventstoredb/{newer-client,older-client,queueing,reading,recovering}.test.ts',
   'test/examples/{sample-data,scripts}.test.ts',
   'test/log/{many-processes,restores,stream-lookups}.test.ts',
