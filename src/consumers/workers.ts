@@ -71,11 +71,11 @@ export class Workers {
 
   /** Takes a partition that is assigned to nobody yet up to a position, with no lease. */
   catchUp(run: Pick<Run, 'partition' | 'open' | 'signal'>, end: Position): Promise<void> {
-    const { log } = this;
-    async function* source({ position }: Checkpoint): AsyncGenerator<Delivery> {
-      for await (const events of replay(log, position, end)) yield { events, end };
-    }
-    return new Runner({ ...run, epoch: 0, source }, this.checkpoints, this.troubles, this.activities).run();
+    return this.follow({
+      ...run,
+      epoch: 0,
+      source: (checkpoint) => this.eventsThrough(end, run.partition, checkpoint),
+    });
   }
 
   /** Whether a process without a lease should do the work, as no worker will and nothing holds it still. */
@@ -89,19 +89,19 @@ export class Workers {
 
   /** Takes a partition from its checkpoint in the view up to a position, with no lease. It stops if another takes one. */
   async runThrough(view: View, work: Work, end: Position, signal: AbortSignal): Promise<void> {
-    const [{ log }, { partition }] = [this, work];
+    const { partition } = work;
     const seen = checkpointIn(view, partition) as Checkpoint;
     if (seen.halted) await this.checkpoints.commit([guardOf(seen, { halted: null })]);
-    async function* source(checkpoint: Checkpoint): AsyncGenerator<Delivery> {
-      if (!(await log.contains(checkpoint))) throw logMismatch(partition.consumer, checkpoint);
-      for await (const events of replay(log, checkpoint.position, end)) yield { events, end };
-    }
-    const run: Run = {
-      ...{ partition, signal, source, epoch: seen.epoch },
+    await this.follow({
+      ...{ partition, signal, epoch: seen.epoch },
       open: (checkpoint) => work.open(checkpoint, signal),
+      source: (checkpoint) => this.eventsThrough(end, partition, checkpoint),
       onLastingFailure: (checkpoint, error) => this.recordFailure(work, checkpoint, error),
-    };
-    await new Runner(run, this.checkpoints, this.troubles, this.activities).run();
+    });
+  }
+
+  private follow(run: Run): Promise<void> {
+    return new Runner(run, this.checkpoints, this.troubles, this.activities).run();
   }
 
   /** Each process tries a halted partition once, as it may run other code than those that failed. */
@@ -124,7 +124,7 @@ export class Workers {
       onLastingFailure: (checkpoint, error) => ((hasFailed = true), this.recordFailure(work, checkpoint, error)),
     };
     try {
-      if (!lease.halted) await new Runner(run, this.checkpoints, this.troubles, this.activities).run();
+      if (!lease.halted) await this.follow(run);
     } finally {
       await this.leases.release(partition, lease);
       // Not awaited: the view that it brings must find this task ended.
@@ -147,9 +147,18 @@ export class Workers {
     if (isLast) this.activities.report({ type: 'halted', projection: partition.consumer, message: error.message });
   }
 
+  private async checkLog({ consumer }: Partition, checkpoint: Checkpoint): Promise<void> {
+    if (!(await this.log.contains(checkpoint))) throw logMismatch(consumer, checkpoint);
+  }
+
+  private async *eventsThrough(end: Position, partition: Partition, checkpoint: Checkpoint): AsyncGenerator<Delivery> {
+    await this.checkLog(partition, checkpoint);
+    for await (const events of replay(this.log, checkpoint.position, end)) yield { events, end };
+  }
+
   private async *eventsAfter(work: Work, checkpoint: Checkpoint, signal: AbortSignal): AsyncGenerator<Delivery> {
     const { partition } = work;
-    if (!(await this.log.contains(checkpoint))) throw logMismatch(partition.consumer, checkpoint);
+    await this.checkLog(partition, checkpoint);
     const interest = { concerns: work.concerns, awaited: this.checkpoints.awaitedOf(partition) };
     for await (const delivery of this.feed.after(checkpoint.position, interest, signal)) {
       const last = work.isInline ? delivery.events.at(-1) : undefined;

@@ -3,12 +3,12 @@ import pMap from 'p-map';
 import { IndexTableError } from '../../errors.js';
 import { noSuchStore, refuseNewerFormat } from '../format.js';
 import { FORMAT_VERSION, TABLE_PREFIX, type Table } from '../store.js';
-import { homeOf, layoutFor, type Layout } from './items/layout.js';
+import { homeOf, layoutFor, removalsAtHome, type Layout } from './items/layout.js';
 import { keysStarting } from './items/packing.js';
 import type { Account } from './service/account.js';
 import { isKind } from './service/failures.js';
 import { AT_ONCE, type Entity, type Service } from './service/service.js';
-import type { Operation, Unit } from './service/transaction.js';
+import { toTransactions, type EntityOperation, type Unit } from './service/transaction.js';
 
 export const DIRECTORY = homeOf(`${TABLE_PREFIX}directory`);
 
@@ -99,7 +99,15 @@ export class Directory {
     }
   }
 
-  private async add(table: Table, ...alongside: Operation[]): Promise<void> {
+  /** For the parts of plans and values that nothing refers to any more. */
+  async removeAtHome(table: string, entities: readonly Entity[]): Promise<void> {
+    const rowKeys = entities.map(({ rowKey }) => rowKey);
+    for (const transaction of toTransactions(removalsAtHome(table, rowKeys))) {
+      await this.service.untilCertain(() => this.transact(transaction));
+    }
+  }
+
+  private async add(table: Table, ...alongside: EntityOperation[]): Promise<void> {
     const { name } = table;
     const properties = { Layout: JSON.stringify(layoutFor(table)), Table: this.account.nameOf(name) };
     await this.record({ kind: 'insert', rowKey: `${LISTED}:${name}`, properties }, ...alongside);
@@ -129,7 +137,7 @@ export class Directory {
   }
 
   /** An insert that another process has made already does nothing. */
-  private async record(...operations: Operation[]): Promise<void> {
+  private async record(...operations: EntityOperation[]): Promise<void> {
     const { service, account } = this;
     await service
       .untilCertain(() => service.transact({ ...DIRECTORY, operations }))

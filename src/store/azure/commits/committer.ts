@@ -27,7 +27,7 @@ type AnyGuard = Omit<Guard, 'expected'> & { readonly expected: Guard['expected']
 type Seen = Partial<Pick<ItemEntity, 'etag' | 'Size' | 'Version' | 'Token' | 'Commit'>>;
 
 /** One call of `commit`, through all its tries. */
-interface Call {
+interface OpenCommit {
   readonly id: string;
   readonly layout: Layout;
   readonly guards: readonly AnyGuard[];
@@ -59,40 +59,40 @@ export class Committer {
     if (guards.some((guard) => guard.table.name !== table.name)) throw new Error('The guards must be of one table');
     const layout = await this.directory.layoutForWriting(table);
     if (!layout) throw wasDropped(table.name);
-    const call: Call = { id: randomUUID(), layout, guards, writes, isInDoubt: false };
+    const commit: OpenCommit = { id: randomUUID(), layout, guards, writes, isInDoubt: false };
     try {
-      return await this.service.untilCertain(() => this.untilDecided(call));
+      return await this.service.untilCertain(() => this.untilDecided(commit));
     } catch (error) {
-      throw call.isInDoubt ? outcomeUnknown(error) : error;
+      throw commit.isInDoubt ? outcomeUnknown(error) : error;
     }
   }
 
-  private async untilDecided(call: Call): Promise<'committed' | 'conflict'> {
-    const { layout, guards } = call;
+  private async untilDecided(commit: OpenCommit): Promise<'committed' | 'conflict'> {
+    const { layout, guards } = commit;
     const keys = guards.flatMap(({ key, after }) => (after ? [key, after.key] : key));
     // It bets on what it last wrote, and on the absence of what a guard expects to be absent.
     const guessed = new Map(keys.map((key) => [key, this.written.get(nameOf(layout, key)) ?? {}]));
-    const isWorthTrying = !call.isInDoubt && guards.every((guard) => holds(guard, guessed));
-    if (isWorthTrying && (await this.tryOver(call, guessed))) return 'committed';
+    const isWorthTrying = !commit.isInDoubt && guards.every((guard) => holds(guard, guessed));
+    if (isWorthTrying && (await this.tryOver(commit, guessed))) return 'committed';
     for (let tries = 0; ; await setTimeout(Math.random() * JITTER_MS * Math.min(tries++, 10))) {
       const seen = new Map(await pMap(keys, async (key) => [key, await this.unlocked(layout, key)] as const, AT_ONCE));
-      if (guards.some(({ key }) => seen.get(key)?.Commit === call.id)) return 'committed';
+      if (guards.some(({ key }) => seen.get(key)?.Commit === commit.id)) return 'committed';
       if (!guards.every((guard) => holds(guard, seen))) break;
-      if (await this.tryOver(call, seen)) return 'committed';
+      if (await this.tryOver(commit, seen)) return 'committed';
     }
     for (const key of keys) this.written.delete(nameOf(layout, key));
-    if (!call.isInDoubt) return 'conflict';
+    if (!commit.isInDoubt) return 'conflict';
     throw new IndexTableError('outcome-unknown', 'The reply to a write was lost, and another has been made since');
   }
 
   /** False if an item was no longer as it was seen. */
-  private async tryOver(call: Call, seen: ReadonlyMap<string, Seen>): Promise<boolean> {
-    const { id, layout, guards } = call;
+  private async tryOver(commit: OpenCommit, seen: ReadonlyMap<string, Seen>): Promise<boolean> {
+    const { id, layout, guards } = commit;
     const encoded = guards.map((guard): Encoded => {
       const item = encodeItem(layout, guard);
       return { ...item, properties: { ...item.properties, Commit: id } };
     });
-    const { stages, pieces } = await this.stage(call.writes);
+    const { stages, pieces } = await this.stage(commit.writes);
     pieces.push(...encoded.flatMap((each) => each.pieces));
     const over = (key: string, properties: Encoded['properties'], kind: 'replace' | 'merge'): Unit => ({
       ...placeOf(layout, key),
@@ -117,7 +117,7 @@ export class Committer {
       return this.plans.run(plan, [...locks, ...checks], pieces);
     };
     const outcome = await send().catch((error: Error) => {
-      call.isInDoubt ||= !!another || pieces.length > 0 || !isKind(error, 'busy', 'unreachable', 'denied', 'other');
+      commit.isInDoubt ||= !!another || pieces.length > 0 || !isKind(error, 'busy', 'unreachable', 'denied', 'other');
       throw error;
     });
     if (outcome === 'dropped') throw wasDropped(layout.name);

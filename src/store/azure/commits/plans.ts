@@ -4,12 +4,12 @@ import { LRUCache } from 'lru-cache';
 import pMap from 'p-map';
 import type { Directory } from '../directory.js';
 import type { ItemEntity } from '../items/item-entity.js';
-import { homeOf } from '../items/layout.js';
+import { isHomeOf, removalsAtHome } from '../items/layout.js';
 import { AT_ONCE, type Service } from '../service/service.js';
 import { toTransactions, writeOver, type Unit } from '../service/transaction.js';
 import { Fences, type KnownFences } from './fences.js';
 import type { Plan, Release } from './plan.js';
-import { removalsOf, StoredPlans, type Committed } from './stored-plans.js';
+import { StoredPlans, type Committed } from './stored-plans.js';
 
 /** How long another process's plan is left to it: by a writer that it holds up, and by a reader that merely meets it. */
 export const PATIENCE = { writerMs: 2_000, readerMs: 30_000 };
@@ -115,9 +115,8 @@ export class Plans {
       locks = undefined;
       const units = plan.releases.flatMap((release) => unitOf(release, held.get(release.rowKey)));
       // The plan goes last, as a lock without its plan counts as called off.
-      const isAtHome = ({ partitionKey }: Unit): number => Number(partitionKey === homeOf(table).partitionKey);
-      units.sort((one, other) => isAtHome(one) - isAtHome(other));
-      for (const transaction of toTransactions([...units, ...removalsOf(table, rowKeys)])) {
+      units.sort((one, other) => Number(isHomeOf(table, one)) - Number(isHomeOf(table, other)));
+      for (const transaction of toTransactions([...units, ...removalsAtHome(table, rowKeys)])) {
         const outcome = await this.directory.transact(transaction);
         if (typeof outcome === 'string') return outcome === 'dropped';
         for (const [rowKey, etag] of outcome) etags.set(rowKey, etag);

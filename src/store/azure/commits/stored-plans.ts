@@ -1,8 +1,8 @@
 import type { Directory } from '../directory.js';
-import { homeOf } from '../items/layout.js';
+import { homeOf, isHomeOf } from '../items/layout.js';
 import { keysStarting, nthKeyOf, pack, unpack } from '../items/packing.js';
 import type { Entity, Service } from '../service/service.js';
-import { nameOfPlace, toTransactions, writeOver, type Operation, type Unit } from '../service/transaction.js';
+import { toTransactions, writeOver, type EntityOperation, type Unit } from '../service/transaction.js';
 import type { Plan } from './plan.js';
 
 export const PLAN = 'plan';
@@ -38,9 +38,9 @@ export class StoredPlans {
     pieces: readonly Unit[],
   ): Promise<Committed | 'refused' | 'dropped'> {
     const home = homeOf(locks[0]?.table ?? '');
-    const isAtHome = (unit: Unit): boolean => nameOfPlace(unit) === nameOfPlace(home);
+    const isAtHome = (unit: Unit): boolean => isHomeOf(home.table, unit);
     const rowKey = rowKeyOfPlan(plan.id);
-    const parts = pack(JSON.stringify(plan)).map((properties, at): Operation => ({
+    const parts = pack(JSON.stringify(plan)).map((properties, at): EntityOperation => ({
       kind: 'upsert',
       rowKey: nthKeyOf(rowKey, at),
       properties,
@@ -90,24 +90,12 @@ export class StoredPlans {
 
   /** For a plan whose entity is gone. */
   async removeParts(table: string, id: string): Promise<void> {
-    const parts = await this.partsOf(table, id, []);
-    for (const transaction of toTransactions(
-      removalsOf(
-        table,
-        parts.map(({ rowKey }) => rowKey),
-      ),
-    )) {
-      await this.service.untilCertain(() => this.directory.transact(transaction));
-    }
+    await this.directory.removeAtHome(table, await this.partsOf(table, id, []));
   }
 
   private partsOf(table: string, id: string, select?: string[]): Promise<Entity[]> {
     return this.service.all({ ...homeOf(table), rowKeys: keysStarting(rowKeyOfPlan(id)), select });
   }
-}
-
-export function removalsOf(table: string, rowKeys: readonly string[]): Unit[] {
-  return rowKeys.map((rowKey) => ({ ...homeOf(table), operations: [{ kind: 'delete', rowKey }] }));
 }
 
 function rowKeyOfPlan(id: string): string {

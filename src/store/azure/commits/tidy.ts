@@ -5,9 +5,9 @@ import type { ItemReader } from '../items/item-reader.js';
 import { homeOf } from '../items/layout.js';
 import { keysStarting } from '../items/packing.js';
 import { AT_ONCE, type Service } from '../service/service.js';
-import { groupsOf, toTransactions } from '../service/transaction.js';
+import { groupsOf } from '../service/transaction.js';
 import type { Plans } from './plans.js';
-import { PLAN, removalsOf } from './stored-plans.js';
+import { PLAN } from './stored-plans.js';
 
 /** Ends every plan, and removes the pieces that no item has. A write never looks for the pieces of what it replaces. */
 export async function tidy(service: Service, directory: Directory, items: ItemReader, plans: Plans): Promise<void> {
@@ -26,14 +26,7 @@ export async function tidy(service: Service, directory: Directory, items: ItemRe
   const removeUnused = async ({ table, id, entities }: (typeof values)[number]): Promise<void> => {
     const layout = await directory.layoutOf(table);
     if (!layout || (await items.entityOf(layout, keyIn(entities[0] as PieceEntity), ['Pieces']))?.Pieces === id) return;
-    for (const transaction of toTransactions(
-      removalsOf(
-        table,
-        entities.map(({ rowKey }) => rowKey),
-      ),
-    )) {
-      await service.untilCertain(() => directory.transact(transaction));
-    }
+    await directory.removeAtHome(table, entities);
   };
   await pMap(values, removeUnused, AT_ONCE);
 }

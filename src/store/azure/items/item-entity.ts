@@ -2,7 +2,7 @@ import { randomUUID } from 'node:crypto';
 import { toText } from '../../../values/value-text.js';
 import type { Item } from '../../store.js';
 import type { Entity } from '../service/service.js';
-import type { Operation, Place, Properties, Unit } from '../service/transaction.js';
+import type { EntityOperation, Place, Properties, Unit } from '../service/transaction.js';
 import { homeOf, placeOf, type Layout } from './layout.js';
 import { nthKeyOf, pack } from './packing.js';
 import { mirrorKeyOf, rowKeyOf } from './row-keys.js';
@@ -40,7 +40,7 @@ export interface Encoded extends Place {
   readonly key: string;
   readonly rowKey: string;
   readonly properties: Properties;
-  readonly mirror: readonly Operation[];
+  readonly mirror: readonly EntityOperation[];
   readonly pieces: readonly Unit[];
 }
 
@@ -68,7 +68,10 @@ export function encodeItem(layout: Layout, { key, value }: Item): Encoded {
   };
 }
 
-export function putOf({ table, partitionKey, rowKey, properties, mirror }: Encoded, kind: Operation['kind']): Unit {
+export function putOf(
+  { table, partitionKey, rowKey, properties, mirror }: Encoded,
+  kind: EntityOperation['kind'],
+): Unit {
   return { table, partitionKey, operations: [{ kind, rowKey, properties }, ...mirror] };
 }
 

@@ -1,7 +1,7 @@
 import { bucketOf } from '../../../keys/bucket.js';
 import { compareKeys } from '../../../keys/key-range.js';
 import type { KeyRange, Table } from '../../store.js';
-import type { Place } from '../service/transaction.js';
+import { nameOfPlace, type Place, type Unit } from '../service/transaction.js';
 
 /** A partition takes 2,000 entities a second and an account 20,000, so more would gain nothing. */
 const PARTITIONS = 16;
@@ -31,6 +31,14 @@ export function placesOf(layout: Layout, { from, to }: KeyRange): Place[] {
 /** The partition that also holds a table's plans, and the pieces of its largest values. */
 export function homeOf(table: string): Place {
   return numbered(table, 0);
+}
+
+export function isHomeOf(table: string, place: Place): boolean {
+  return nameOfPlace(place) === nameOfPlace(homeOf(table));
+}
+
+export function removalsAtHome(table: string, rowKeys: readonly string[]): Unit[] {
+  return rowKeys.map((rowKey) => ({ ...homeOf(table), operations: [{ kind: 'delete', rowKey }] }));
 }
 
 export function firstPartOf(key: string): string {

@@ -5,7 +5,7 @@ import pRetry from 'p-retry';
 import { storeClosed } from '../../store-closed.js';
 import type { Account } from './account.js';
 import { isKind, toFailure, type Kind } from './failures.js';
-import type { Operation, Place, Unit } from './transaction.js';
+import type { EntityOperation, Place, Unit } from './transaction.js';
 
 export const DEADLINES = { requestMs: 20_000, retryMs: 25_000, unreachableMs: 5_000 };
 export type Deadlines = typeof DEADLINES;
@@ -191,7 +191,7 @@ function filterOf({ partitionKey, rowKeys }: Query): string {
   return `PartitionKey eq '${partitionKey}'${bounds.join('')}`;
 }
 
-function toAction(partitionKey: string, { kind, rowKey, properties, etag }: Operation): TransactionAction {
+function toAction(partitionKey: string, { kind, rowKey, properties, etag }: EntityOperation): TransactionAction {
   const entity = { partitionKey, rowKey, ...properties };
   if (kind === 'insert') return ['create', entity];
   if (kind === 'upsert') return ['upsert', entity, 'Replace'];

@@ -12,7 +12,7 @@ export type Properties = Readonly<
 >;
 
 /** `replace` and `merge` happen only while the entity has the ETag. */
-export interface Operation {
+export interface EntityOperation {
   readonly kind: 'insert' | 'upsert' | 'replace' | 'merge' | 'delete';
   readonly rowKey: string;
   readonly properties?: Properties;
@@ -21,7 +21,7 @@ export interface Operation {
 
 /** Operations that go into one transaction. */
 export interface Unit extends Place {
-  readonly operations: readonly Operation[];
+  readonly operations: readonly EntityOperation[];
 }
 
 /** The service takes 100 operations and 4 MiB. This leaves room for one more, which guards the others. */
@@ -35,7 +35,7 @@ export function writeOver(
   rowKey: string,
   properties: Properties,
   kind: 'replace' | 'merge' = 'replace',
-): Operation {
+): EntityOperation {
   return etag === undefined ? { kind: 'insert', rowKey, properties } : { kind, rowKey, properties, etag };
 }
 
@@ -63,7 +63,7 @@ export function toTransactions(units: Iterable<Unit>): Unit[] {
 }
 
 /** How much of a transaction they take, by their number or their size. */
-function shareOf(operations: readonly Operation[]): number {
+function shareOf(operations: readonly EntityOperation[]): number {
   let share = 0;
   for (const { rowKey, properties = {} } of operations) {
     const keyBytes = 2 * OVERHEAD.bytesPerCharacter * rowKey.length;
