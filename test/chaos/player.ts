@@ -1,6 +1,7 @@
 import { fork, type ChildProcess } from 'node:child_process';
 import { once } from 'node:events';
 import pTimeout from 'p-timeout';
+import { bundleProgram } from '../support/bundle-program.js';
 import { Journal } from './journal.js';
 import type { Route } from './servers.js';
 
@@ -20,6 +21,7 @@ export interface Part {
 export type Order = 'stop' | { readonly job: 'rebuild' | 'verify'; readonly projection: string };
 
 const PATIENCE_MS = 180_000;
+const PROGRAM = bundleProgram(new URL('player-main.ts', import.meta.url));
 
 /** A process of the run, through all its restarts. */
 export class Player {
@@ -38,9 +40,7 @@ export class Player {
   async start(): Promise<void> {
     const { store, log } = this.route;
     const part: Part = { ...this.part, seed: `${this.part.seed}/${this.#starts++}`, store, log };
-    const child = fork(new URL('player-main.ts', import.meta.url), [JSON.stringify(part)], {
-      execArgv: ['--import', 'tsx'],
-    });
+    const child = fork(PROGRAM, [JSON.stringify(part)], { execArgv: [] });
     this.#child = child.on('error', () => undefined);
     this.#exit = new Promise((resolve) => child.once('exit', resolve)).then((code) => {
       if (code !== 0 && child.signalCode !== 'SIGKILL') this.#complain(`crashed (${code ?? child.signalCode})`);
