@@ -9,6 +9,7 @@ export const SLOW_TESTS = [
   'test/advise/advise.test.ts',
   'test/azure/{stalled-commits,stalled-worker}.test.ts',
   'test/cli/processes.test.ts',
+  'test/console/looks.test.ts',
   'test/deploys/unused-tables.test.ts',
   'test/derived/added-tables.test.ts',
   'test/eventstoredb/{newer-client,older-client,queueing,reading,recovering}.test.ts',
@@ -33,7 +34,7 @@ export default defineConfig({
   test: {
     include: ['test/**/*.test.ts'],
     exclude: SLOW_TESTS,
-    globalSetup: ['test/support/mongodb-global-setup.ts', 'test/support/azure/global-setup.ts'],
+    globalSetup: ['test/console/global-setup.ts', 'test/support/mongodb-global-setup.ts', 'test/support/azure/global-setup.ts'],
     testTimeout: 120_000,
     hookTimeout: 120_000,
     maxWorkers: 2,

@@ -25,12 +25,12 @@ export function describeJoin({ name, from, by, copy }: JoinOutline): string {
   return traits(`Join ${name}: from ${from} by ${by}`, copy.length > 0 && `copies ${copy.join(', ')}`);
 }
 
-function describeCondition(condition: Condition): string {
+export function describeCondition(condition: Condition): string {
   const where = `where ${condition.field}`;
   if ('value' in condition) return `${where} is ${keyText(condition.value)}`;
   if ('not' in condition) return `${where} is not ${keyText(condition.not)}`;
-  if ('in' in condition) return `${where} is one of ${condition.in.map(keyText).join(', ')}`;
-  if ('all' in condition) return `${where} has all of ${condition.all.map(keyText).join(', ')}`;
+  if ('in' in condition) return `${where} is one of ${[condition.in].flat().map(keyText).join(', ')}`;
+  if ('all' in condition) return `${where} has all of ${[condition.all].flat().map(keyText).join(', ')}`;
   const { from, to } = condition;
   const bounds = [from !== undefined && `at least ${keyText(from)}`, to !== undefined && `below ${keyText(to)}`];
   return `${where} is ${bounds.filter(Boolean).join(' and ')}`;

@@ -1,3 +1,5 @@
+import type { ProjectionStatus } from '../src/status/status.js';
+
 const digits = new Intl.NumberFormat('en', { maximumSignificantDigits: 3 });
 const short = new Intl.NumberFormat('en', { notation: 'compact', maximumSignificantDigits: 3 });
 
@@ -22,4 +24,15 @@ export function bytes(value: number): string {
 export function keyText(key: unknown): string {
   if (Array.isArray(key)) return key.map(keyText).join(' · ');
   return typeof key === 'string' && /^\S(.*\S)?$/.test(key) ? key : JSON.stringify(key);
+}
+
+/** Every digit that the number has. */
+export const exact = (value: number): string => value.toLocaleString('en', { maximumSignificantDigits: 21 });
+
+export const clock = (ms: number): string => new Date(ms).toLocaleTimeString('en-GB', { timeZoneName: 'short' });
+
+export function lagText({ events, seconds }: ProjectionStatus['lag']): string | null {
+  if (events === 0) return 'none';
+  const parts = [events !== null && counted(events, 'event'), seconds !== null && `${rounded(seconds)} s`];
+  return parts.filter(Boolean).join(', ') || null;
 }

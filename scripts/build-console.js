@@ -2,8 +2,15 @@ import { mkdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { basename } from 'node:path';
 import { build } from 'esbuild';
 
-const licences = ['preact', 'uplot'].map(
-  (name) => `${name}\n\n${readFileSync(`node_modules/${name}/LICENSE`, 'utf8')}`,
+const LICENCES = {
+  preact: 'LICENSE',
+  uplot: 'LICENSE',
+  '@tanstack/preact-query': 'LICENSE',
+  '@tanstack/query-core': 'LICENSE',
+  'lossless-json': 'LICENSE.md',
+};
+const licences = Object.entries(LICENCES).map(
+  ([name, file]) => `${name}\n\n${readFileSync(`node_modules/${name}/${file}`, 'utf8')}`,
 );
 
 const { outputFiles } = await build({

@@ -27,6 +27,19 @@ export type ErrorCode = (typeof ERROR_CODES)[number];
 
 export type ErrorDetails = Readonly<Record<string, string | number>>;
 
+/** One thing that a schema found wrong with a command's input. */
+export interface Issue {
+  /** The steps from the input to the field. None, where it is about the whole. */
+  readonly path: readonly string[];
+  readonly message: string;
+}
+
+interface ErrorOptions {
+  readonly cause?: unknown;
+  readonly details?: ErrorDetails;
+  readonly issues?: readonly Issue[];
+}
+
 const brand = Symbol.for('indextable.error');
 
 /** Every failure that indextable reports. Branch on `code`; the message is for people. */
@@ -35,11 +48,14 @@ export class IndexTableError extends Error {
   readonly code: ErrorCode;
   /** The names in the message, as data: `stream`, `position`, `projection`, `rule` and the like. */
   readonly details: ErrorDetails;
+  /** Where a schema has refused a command's input: the first hundred things that it found wrong. */
+  declare readonly issues?: readonly Issue[];
 
-  constructor(code: ErrorCode, message: string, options: { cause?: unknown; details?: ErrorDetails } = {}) {
+  constructor(code: ErrorCode, message: string, options: ErrorOptions = {}) {
     super(message, options);
     this.code = code;
     this.details = options.details ?? {};
+    if (options.issues) this.issues = options.issues;
     Object.defineProperty(this, brand, { value: true });
   }
 

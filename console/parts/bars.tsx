@@ -8,7 +8,7 @@ export interface Bar {
 
 /** A bar chart that is also a table, so that labels of any length fit and a screen reader can follow it. */
 export function Bars({ title, bars }: { title: string; bars: readonly Bar[] }): JSX.Element {
-  const most = Math.max(1, ...bars.map(({ value }) => value));
+  const most = Math.max(...bars.map(({ value }) => Math.abs(value)));
   return (
     <table class="bars">
       <caption>{title}</caption>
@@ -18,7 +18,14 @@ export function Bars({ title, bars }: { title: string; bars: readonly Bar[] }): 
             <th scope="row" title={label}>
               {label}
             </th>
-            <td>{value > 0 && <div class="bar" style={{ width: `${(100 * value) / most}%` }} />}</td>
+            <td>
+              {value !== 0 && (
+                <div
+                  class={`bar ${value < 0 ? 'bad' : 'busy'}`}
+                  style={{ width: `${(100 * Math.abs(value)) / most}%` }}
+                />
+              )}
+            </td>
             <td class="number">{text}</td>
           </tr>
         ))}

@@ -1,23 +1,33 @@
 import type { JSX } from 'preact';
-import { useId, useState } from 'preact/hooks';
+import { useId } from 'preact/hooks';
+import { go } from '../place.js';
+import { Empty } from './notices.js';
 
-/** A drop-down list of named things, and the one that is chosen. */
-export function useChoice<Named extends { readonly name: string }>(
-  label: string,
-  options: readonly Named[],
-): [Named | undefined, JSX.Element] {
+interface ChoiceProps {
+  readonly label: string;
+  readonly options: readonly { readonly name: string; readonly title?: string }[];
+  readonly chosen: { readonly name: string } | undefined;
+  readonly linkOf: (name: string) => string;
+}
+
+/** A drop-down list, each of whose options leads to a place. */
+export function Choice({ label, options, chosen, linkOf }: ChoiceProps): JSX.Element {
   const id = useId();
-  const [name, setName] = useState<string>();
-  const chosen = options.find((option) => option.name === name) ?? options[0];
-  return [
-    chosen,
+  return (
     <div class="field">
       <label for={id}>{label}</label>
-      <select id={id} value={chosen?.name} onChange={({ currentTarget }) => setName(currentTarget.value)}>
-        {options.map((option) => (
-          <option key={option.name}>{option.name}</option>
+      <select id={id} value={chosen?.name ?? ''} onChange={({ currentTarget }) => go(linkOf(currentTarget.value))}>
+        {!chosen && <option value="" disabled />}
+        {options.map(({ name, title = name }) => (
+          <option key={name} value={name}>
+            {title}
+          </option>
         ))}
       </select>
-    </div>,
-  ];
+    </div>
+  );
+}
+
+export function NoSuch({ kind, name }: { kind: string; name: string | undefined }): JSX.Element {
+  return <Empty>{name === undefined ? `This app has no ${kind}s.` : `This app has no ${kind} “${name}”.`}</Empty>;
 }

@@ -1,13 +1,43 @@
 import type { ComponentChildren, JSX } from 'preact';
-import { ApiError } from '../api.js';
+import { clock } from '../format.js';
+import { ApiError } from '../server/api.js';
+import type { Action, Outcome } from '../server/cache.js';
 
-export function Failure({ error }: { error: Error | undefined }): JSX.Element | null {
+export function Failure({ error }: { error: Error | null | undefined }): JSX.Element | null {
   if (!error) return null;
   return (
     <p class="notice bad" role="alert">
       {error instanceof ApiError && <code>{error.code}</code>} {error.message}
     </p>
   );
+}
+
+/** It gives its time, so it stays true. */
+export function ActionFailure({ of: { error, submittedAt } }: { of: Action<unknown> }): JSX.Element | null {
+  if (!error) return null;
+  return (
+    <p class={`notice ${error.isInDoubt ? 'wary' : 'bad'}`} role="alert">
+      What you asked for at {clock(submittedAt)} {error.isInDoubt ? 'may or may not have taken effect' : 'failed'}:{' '}
+      <code>{error.code}</code> {error.message}
+    </p>
+  );
+}
+
+export function Loading({ children = 'Loading…' }: { children?: ComponentChildren }): JSX.Element {
+  return (
+    <p class="empty" aria-busy="true">
+      {children}
+    </p>
+  );
+}
+
+/** The answer as `children` show it, or why there is none. */
+export function Loaded<Answer>(props: {
+  from: Outcome<Answer>;
+  children: (answer: Answer) => ComponentChildren;
+}): JSX.Element {
+  const { answer, error } = props.from;
+  return error ? <Failure error={error} /> : answer === undefined ? <Loading /> : <>{props.children(answer)}</>;
 }
 
 export function Empty({ children }: { children: ComponentChildren }): JSX.Element {

@@ -2,7 +2,7 @@ import type { JSX } from 'preact';
 import { useEffect, useRef } from 'preact/hooks';
 import uPlot from 'uplot';
 import { compact } from '../format.js';
-import { HISTORY_SECONDS } from '../use-status.js';
+import { HISTORY_SECONDS } from '../server/status.js';
 
 const HEIGHT = 130;
 const LEAST_SECONDS = 20;

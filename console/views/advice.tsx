@@ -1,13 +1,15 @@
 import type { JSX } from 'preact';
 import type { Advice as Report, IndexAdvice } from '../../src/advise/advice.js';
-import { post } from '../api.js';
-import { bytes, count, keyText, percent, rounded } from '../format.js';
+import { bytes, clock, count, keyText, percent, rounded } from '../format.js';
 import { Bars } from '../parts/bars.js';
-import { useChoice } from '../parts/choice.js';
+import { Choice, NoSuch } from '../parts/choice.js';
 import { Facts } from '../parts/facts.js';
 import { Form } from '../parts/form.js';
-import { Empty, Failure, NeedsAdmin } from '../parts/notices.js';
-import { useTask } from '../use-task.js';
+import { Empty, Failure, Loading, NeedsAdmin } from '../parts/notices.js';
+import { PathList } from '../parts/path-list.js';
+import { Table } from '../parts/table.js';
+import { chosenOf, go, linkTo } from '../place.js';
+import { newRun, useReport } from '../server/cache.js';
 import type { ViewProps } from './view.js';
 
 const KEYS_SHOWN = 12;
@@ -18,39 +20,54 @@ const VERDICTS: Record<IndexAdvice['verdict'], [tone: string, text: string]> = {
   'too-little-data': ['busy', 'too little data'],
 };
 
-export function Advice({ definitions }: ViewProps): JSX.Element {
-  const [projection, projections] = useChoice('Projection', definitions.projections);
-  const [{ result, error, isRunning }, start] = useTask<Report>();
-  if (!projection) return <Empty>This app has no projections.</Empty>;
-  if (!definitions.admin) return <NeedsAdmin to="measure indexes, which reads every row and the log" />;
-  const measure = (field: string): Promise<Report> =>
-    post(`projections/${projection.name}/advise`, field ? { field } : {});
-  const report = result?.projection === projection.name ? result : undefined;
+export function Advice({ definitions: { admin, projections }, place }: ViewProps): JSX.Element {
+  const projection = chosenOf(projections, place.get('projection'));
+  const [field, run] = [place.all('field'), admin && projection ? place.get('run') : undefined];
+  const ask = { path: `projections/${projection?.name}/advise`, body: field.length > 0 ? { field } : {} };
+  const { answer: report, error, at } = useReport<Report>(ask, run);
+  if (!admin) return <NeedsAdmin to="measure indexes, which reads every row and the log" />;
+  const measure = (typed: string): void =>
+    go(linkTo('advice', { projection: projection?.name, field: pathsIn(typed), run: newRun() }));
   return (
     <>
-      <Form class="toolbar" onSubmit={(read) => isRunning || start(() => measure(read('field')))}>
-        {projections}
-        <label class="field">
-          Candidate field
-          <input key={projection.name} name="field" list="fields" placeholder="None: the indexes" />
+      <Form class="toolbar" onSubmit={(read) => measure(read('field'))}>
+        <Choice
+          label="Projection"
+          options={projections}
+          chosen={projection}
+          linkOf={(name) => linkTo('advice', { projection: name })}
+        />
+        <label class="field wide">
+          Candidate key, with commas between its fields
+          <input
+            key={place.with({})}
+            name="field"
+            list="paths"
+            defaultValue={field.join(', ')}
+            placeholder="None: the indexes"
+          />
         </label>
-        <datalist id="fields">
-          {[...Object.keys(projection.row?.properties ?? {}), ...projection.computed].map((field) => (
-            <option value={field} />
-          ))}
-        </datalist>
-        <button class="primary" aria-disabled={isRunning}>
-          {isRunning ? 'Measuring…' : 'Measure'}
-        </button>
+        {projection && <PathList of={projection} />}
+        <button class="primary">Measure</button>
       </Form>
       <Failure error={error} />
-      {!report && <Empty>Is an index table the right tool? Measuring reads every row and the log.</Empty>}
-      {report?.indexes.length === 0 && <Empty>This projection has no indexes. Try a candidate field.</Empty>}
+      {!projection && <NoSuch kind="projection" name={place.get('projection')} />}
+      {projection && run === undefined && (
+        <Empty>Is an index table the right tool? Measuring reads every row and the log.</Empty>
+      )}
+      {run !== undefined && !report && !error && <Loading>Measuring…</Loading>}
+      {report && <p class="muted">Measured at {clock(at)}.</p>}
+      {report?.indexes.length === 0 && <Empty>This projection has no indexes. Try a candidate key.</Empty>}
       {report?.indexes.map((advice) => (
         <Verdict advice={advice} scanMs={report.scanMs} />
       ))}
     </>
   );
+}
+
+/** Also takes a key as it is written in a definition, such as `['city', 'name']`. */
+function pathsIn(typed: string): string[] {
+  return typed.split(',').flatMap((path) => path.replace(/^[\s['"]+|[\s\]'"]+$/g, '') || []);
 }
 
 function Verdict({ advice, scanMs }: { advice: IndexAdvice; scanMs: number }): JSX.Element {
@@ -103,26 +120,12 @@ function Verdict({ advice, scanMs }: { advice: IndexAdvice; scanMs: number }): J
 }
 
 function Costs({ advice: { index, strategy: current, strategies } }: { advice: IndexAdvice }): JSX.Element {
-  return (
-    <table class="lined">
-      <thead>
-        <tr>
-          <th>Strategy</th>
-          <th class="number">Size</th>
-          <th class="number">Writes per event</th>
-        </tr>
-      </thead>
-      <tbody>
-        {(['keys', 'fields', 'all'] as const).map((strategy) => (
-          <tr>
-            <td>
-              {STRATEGIES[strategy]} {index && strategy === current && <span class="badge busy">in use</span>}
-            </td>
-            <td class="number">{bytes(strategies[strategy].bytes)}</td>
-            <td class="number">{rounded(strategies[strategy].writesPerEvent)}</td>
-          </tr>
-        ))}
-      </tbody>
-    </table>
-  );
+  const rows = (['keys', 'fields', 'all'] as const).map((strategy) => [
+    <>
+      {STRATEGIES[strategy]} {index && strategy === current && <span class="badge busy">in use</span>}
+    </>,
+    bytes(strategies[strategy].bytes),
+    rounded(strategies[strategy].writesPerEvent),
+  ]);
+  return <Table label="Costs" columns={['Strategy', 'Size', 'Writes per event']} numbers={2} rows={rows} />;
 }

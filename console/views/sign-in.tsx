@@ -1,30 +1,32 @@
+import { useMutation } from '@tanstack/preact-query';
 import type { JSX } from 'preact';
-import { get, setToken } from '../api.js';
 import { Form } from '../parts/form.js';
 import { Failure } from '../parts/notices.js';
-import { useTask } from '../use-task.js';
+import { send, setToken, type ApiError } from '../server/api.js';
+import { refresh } from '../server/cache.js';
 
-export function SignIn({ onToken }: { onToken: () => void }): JSX.Element {
-  const [{ error }, start] = useTask();
-  const signIn = async (token: string): Promise<void> => {
-    setToken(token.trim());
-    await get('definitions').catch((refusal: Error & { code?: string }) => {
-      throw refusal.code === 'unauthorized' ? new Error('The server refused this token') : refusal;
-    });
-    onToken();
-  };
+export function SignIn(): JSX.Element {
+  const { mutate, error } = useMutation({ mutationFn: signIn });
   return (
     <main class="sign-in">
-      <Form class="card stack" onSubmit={(read) => start(() => signIn(read('token')))}>
+      <Form class="card stack" onSubmit={(read) => mutate(read('token'))}>
         <h1>indextable</h1>
         <label class="field">
           Token
           <input name="token" type="password" required autofocus pattern="\s*[!-~]+\s*" />
         </label>
-        <p class="muted">This server was started with a token. It is kept until you close the tab.</p>
+        <p class="muted">This server was started with a token. It is kept until you sign out or close the tab.</p>
         <Failure error={error} />
         <button class="primary">Open the console</button>
       </Form>
     </main>
   );
+}
+
+async function signIn(token: string): Promise<void> {
+  setToken(token.trim());
+  await send({ path: 'definitions' }).catch((refusal: ApiError) => {
+    throw refusal.code === 'unauthorized' ? new Error('The server refused this token') : refusal;
+  });
+  await refresh();
 }

@@ -10,7 +10,7 @@ import type { ParkedEvents } from '../consumers/parking.js';
 import type { Amended, EraseOptions, Eraser } from '../erasure/eraser.js';
 import type { OrAnyEvent, RecordedEvent } from '../events/define-events.js';
 import { toId } from '../events/names.js';
-import type { EventReader, ReadAllOptions, ReadOptions } from '../history/event-reader.js';
+import type { EventReader, ReadAllOptions, ReadByNameOptions, ReadOptions } from '../history/event-reader.js';
 import type { Changes } from '../log/amendments/amendment.js';
 import type { Projection } from '../projections/define-projection.js';
 import type { Queries } from '../queries/queries.js';
@@ -116,10 +116,10 @@ export class App<Commands = Record<string, unknown>> {
     options?: ReadOptions,
   ): AsyncIterable<OrAnyEvent<Event>>;
   /** A stream's events, as handlers see them. Those of a type that the app does not know are as stored. */
-  read(stream: string, options?: ReadOptions): AsyncIterable<RecordedEvent>;
+  read(stream: string, options?: ReadByNameOptions): AsyncIterable<RecordedEvent>;
   read(source: Aggregate | string, idOrOptions?: unknown, options?: ReadOptions): AsyncIterable<RecordedEvent> {
     if (typeof source === 'object' && source) return this.loader.read(source, idOrOptions, options);
-    return this.reader.read(toId(source), idOrOptions as ReadOptions | undefined);
+    return this.reader.read(toId(source), idOrOptions as ReadByNameOptions | undefined);
   }
 
   /** The log's events in order, up to the last one at the time of the call. */

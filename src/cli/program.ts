@@ -122,6 +122,7 @@ export function defineProgram(io: Io, choose: (chosen: Chosen) => void): Command
     .option('--after <position>', 'start after this position of the log')
     .option('--type <types...>', "only the log's events of these types")
     .option('--from <revision>', 'start at this revision of the stream', wholeNumber(0))
+    .option('--as-stored', "give the stream's events unchecked, as they were written")
     .action(lazily(async () => (await import('./commands/history.js')).events));
   command('history', 'show each event of a row, and what it changed')
     .argument('<projection>')
@@ -191,6 +192,8 @@ export function defineProgram(io: Io, choose: (chosen: Chosen) => void): Command
   const parked = program.command('parked').description('list, retry or discard events that were set aside');
   command('list', 'list the parked events', parked)
     .argument('<name>', 'a projection or a reaction')
+    .argument('[id]', "one row, or a reaction's stream; left out, all of them")
+    .option('--stuck', 'only the event that each is stuck at')
     .action(lazily(async () => (await import('./commands/parked.js')).list));
   command('retry', "run parked events again, or hand a reaction's back to its worker", parked)
     .argument('<name>', 'a projection or a reaction')

@@ -15,7 +15,9 @@ export async function parseInput(
     return { input, stream: streamOf(aggregate, command.id(input)) };
   } catch (cause) {
     if (!hasCode(cause, 'invalid-input', 'too-large')) throw commandFailed(command, messageOf(cause), cause);
-    throw new IndexTableError(cause.code, `Invalid input for ${command.name}: ${cause.message}`);
+    throw new IndexTableError(cause.code, `Invalid input for ${command.name}: ${cause.message}`, {
+      issues: cause.issues,
+    });
   }
 }
 

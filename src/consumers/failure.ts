@@ -10,6 +10,7 @@ export type Failure = {
   readonly message: string;
   readonly stream?: string;
   readonly position?: string;
+  readonly revision?: number;
 };
 
 /** Thrown where a guard did not hold, so that the work is started over. */
@@ -32,9 +33,14 @@ export function isLasting(error: unknown): error is IndexTableError {
   return hasCode(error, 'invalid-event', 'handler-failed', 'log-mismatch', 'too-large');
 }
 
-export function toFailure({ code, message, details: { stream, position } }: IndexTableError): Failure {
+export function toFailure({ code, message, details: { stream, position, revision } }: IndexTableError): Failure {
   const place = stream === undefined ? {} : { stream: String(stream), position: String(position) };
-  return { code, message: message.slice(0, LONGEST_MESSAGE), ...place };
+  return {
+    code,
+    message: message.slice(0, LONGEST_MESSAGE),
+    ...place,
+    ...(typeof revision === 'number' && { revision }),
+  };
 }
 
 export function logMismatch(projection: string, { position }: Bookmark): IndexTableError {

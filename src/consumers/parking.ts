@@ -1,15 +1,17 @@
 import { z } from 'zod';
 import { IndexTableError, withoutCredentials } from '../errors.js';
 import { encodeKey } from '../keys/key-codec.js';
-import { under } from '../keys/key-range.js';
+import { beyond, compareKeys, overlap, under } from '../keys/key-range.js';
 import type { LogEvent } from '../log/event-log.js';
 import { packEvent, unpackEvent } from '../log/pack-event.js';
 import { isPosition, type Position } from '../log/position.js';
-import type { Item } from '../store/store.js';
+import { aBoolean, checkOptions, optionsOf } from '../schemas/check-options.js';
+import type { Item, KeyRange } from '../store/store.js';
 import { keysOf, type TableReader } from '../store/table-reader.js';
 import type { Failure } from './failure.js';
 
 const PARKED_KEYS = under('parked');
+const EVENTS_AT_ONCE = 1_000;
 
 /** An event set aside under an id. Only the id's first has failed; the others wait behind it. */
 export type Parked = { readonly id: string; readonly event: string; readonly failure: Failure | null };
@@ -25,10 +27,32 @@ export const parkedEventSchema = z.object({
 
 export type ParkedEvent = z.infer<typeof parkedEventSchema>;
 
+export interface ParkedListOptions {
+  /** Only this row's events, or this stream's. */
+  readonly id?: string;
+  /** Only the event that each id is stuck at, and none that waits behind it. */
+  readonly stuck?: boolean;
+  /** Goes on after this event. */
+  readonly after?: Pick<ParkedEvent, 'id' | 'position'>;
+}
+
+const expected = optionsOf({
+  id: z.string().optional().describe('a string'),
+  stuck: aBoolean.optional(),
+  after: z
+    .object({ id: z.string(), position: z.string().refine(isPosition) })
+    .optional()
+    .describe('a parked event'),
+});
+
+export function checkParkedListOptions(options: ParkedListOptions): void {
+  checkOptions('list', options, expected, 'invalid-input');
+}
+
 /** The events that a projection has set aside by row, or a reaction by stream. */
 export interface ParkedEvents {
   /** By id, and within an id in the log's order. */
-  list(): AsyncGenerator<ParkedEvent>;
+  list(options?: ParkedListOptions): AsyncGenerator<ParkedEvent>;
   /**
    * Runs an id's parked events again, or every id's. Gives the number of events that are still parked, in all.
    * A reaction's are handed to its worker, with a fresh set of attempts.
@@ -75,19 +99,32 @@ export class Parking {
 
   /** The event that each id is stuck at, some ids at a time. */
   async *stuckEvents(): AsyncGenerator<Map<string, LogEvent>> {
-    let previous: string | undefined;
-    for await (const items of this.reader.inChunks(PARKED_KEYS)) {
-      const firsts = items.map(({ value }) => value).filter(({ id }) => previous !== (previous = id));
-      yield new Map(firsts.map(({ id, event }) => [id, unpackEvent(event)]));
+    for await (const stuck of this.inChunks({ stuck: true })) {
+      yield new Map(stuck.map(({ id, event }) => [id, unpackEvent(event)]));
     }
   }
 
-  async *list(): AsyncGenerator<ParkedEvent> {
-    for await (const items of this.reader.inChunks(PARKED_KEYS)) {
-      for (const { id, event, failure } of items.map(({ value }) => value)) {
+  async *list(options: ParkedListOptions): AsyncGenerator<ParkedEvent> {
+    for await (const chunk of this.inChunks(options)) {
+      for (const { id, event, failure } of chunk) {
         const { type, stream, revision, position } = unpackEvent(event);
         yield { id, type, stream, revision, position, error: failure ? withoutCredentials(failure.message) : null };
       }
+    }
+  }
+
+  private async *inChunks({ id, stuck, after }: ParkedListOptions): AsyncGenerator<Parked[]> {
+    const wanted = id === undefined ? PARKED_KEYS : under('parked', id);
+    // Skipping to the next id spares reading all that waits behind a busy one.
+    const past = (id: string, key: string): KeyRange =>
+      overlap(wanted, stuck ? { from: under('parked', id).to, to: wanted.to } : beyond(wanted, key));
+    let left = after ? past(after.id, encodeKey('parked', after.id, after.position)) : wanted;
+    while (compareKeys(left.from, left.to) < 0) {
+      const { items, more } = await this.reader.scan(left, EVENTS_AT_ONCE);
+      yield items.map(({ value }) => value).filter((each, at, all) => !stuck || each.id !== all[at - 1]?.id);
+      const last = items.at(-1);
+      if (!more || !last) return;
+      left = past(last.value.id, last.key);
     }
   }
 }

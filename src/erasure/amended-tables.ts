@@ -159,11 +159,12 @@ function withoutMessages(entry: CatalogEntry): CatalogEntry {
   const failures = entry.failures.filter(({ code }) => code === 'aborted');
   const hasProblem = ({ handlerCheck, repairFailure }: Generation): boolean =>
     !!(handlerCheck?.problem ?? repairFailure);
-  if (failures.length === entry.failures.length && !entry.generations.some(hasProblem)) return entry;
+  const hasFailure = failures.length < entry.failures.length || !!entry.rebuildFailure;
+  if (!hasFailure && !entry.generations.some(hasProblem)) return entry;
   const generations = entry.generations.map((each) => ({
     ...each,
     ...(each.handlerCheck?.problem && { handlerCheck: { writers: '?', at: 0, ms: 0, problem: null } }),
     ...(each.repairFailure && { repairFailure: null, checkedAt: 0 }),
   }));
-  return { ...entry, failures, generations };
+  return { ...entry, failures, generations, rebuildFailure: null };
 }

@@ -6,7 +6,7 @@ import { declarationsOf, readersOf, type Readers } from '../events/readers-of.js
 import type { EventLog, LogEvent } from '../log/event-log.js';
 import { START, type Position } from '../log/position.js';
 import { replay } from '../log/replay.js';
-import { aSignal, aText, aWholeNumber, checkOptions, optionsOf } from '../schemas/check-options.js';
+import { aBoolean, aSignal, aText, aWholeNumber, checkOptions, optionsOf } from '../schemas/check-options.js';
 import { thaw } from '../values/freeze.js';
 import { aPosition, headSince } from './head-since.js';
 import { untilStopped } from './until-stopped.js';
@@ -14,6 +14,11 @@ import { untilStopped } from './until-stopped.js';
 export interface ReadOptions {
   /** The first revision to give. */
   readonly from?: number;
+}
+
+export interface ReadByNameOptions extends ReadOptions {
+  /** Gives the events unchecked and as they were written, also one that its schema refuses. */
+  readonly asStored?: boolean;
 }
 
 export interface ReadAllOptions {
@@ -28,6 +33,7 @@ export const someTypes = z.array(aText).describe('a list of event types');
 
 const expected = {
   read: optionsOf({ from: aWholeNumber(0).optional() }),
+  readByName: optionsOf({ from: aWholeNumber(0).optional(), asStored: aBoolean.optional() }),
   readAll: optionsOf({ after: aPosition.optional(), types: someTypes.optional(), signal: aSignal }),
 };
 
@@ -39,10 +45,11 @@ export class EventReader {
     private readonly closing: AbortSignal,
   ) {}
 
-  async *read(stream: string, options: ReadOptions = {}): AsyncGenerator<RecordedEvent> {
-    const readers = readersOf(this.readers, stream);
-    for await (const event of usersEventsIn(this.log, stream, options)) {
-      yield callersCopyOf(event, declarationsOf(readers, event.type)[0]);
+  async *read(stream: string, options: ReadByNameOptions = {}): AsyncGenerator<RecordedEvent> {
+    checkOptions('read', options, expected.readByName, 'invalid-input');
+    const [readers, { from, asStored }] = [readersOf(this.readers, stream), options];
+    for await (const event of usersEventsIn(this.log, stream, { from })) {
+      yield callersCopyOf(event, asStored ? undefined : declarationsOf(readers, event.type)[0]);
     }
   }
 

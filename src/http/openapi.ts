@@ -1,12 +1,13 @@
 import type { Operation, Parameters } from './operation.js';
 import { STATUS_OF } from './problem.js';
-import { anyObject, choice, integer, object, text, type Schemas } from './schemas.js';
+import { anyObject, choice, integer, list, object, text, type Schemas } from './schemas.js';
 
 const fields = { title: text, status: integer, code: choice(...Object.keys(STATUS_OF)), detail: text };
 
 /** The operation that describes the others. */
 export function openApiOperation(operations: readonly Operation[], schemas: Schemas): Operation {
-  const problem = schemas.add('Problem', object({ ...fields, details: anyObject }, Object.keys(fields)));
+  const issues = list(object({ path: list(text), message: text }));
+  const problem = schemas.add('Problem', object({ ...fields, details: anyObject, issues }, Object.keys(fields)));
   const document = {
     openapi: '3.1.0',
     info: { title: 'indextable', version: '1' },

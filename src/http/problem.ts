@@ -1,5 +1,5 @@
 import { STATUS_CODES } from 'node:http';
-import { IndexTableError, withoutCredentials, type ErrorCode, type ErrorDetails } from '../errors.js';
+import { IndexTableError, withoutCredentials, type ErrorCode, type ErrorDetails, type Issue } from '../errors.js';
 import type { Logger } from './log-activity.js';
 
 export const PROBLEM_TYPE = 'application/problem+json; charset=utf-8';
@@ -14,6 +14,7 @@ export interface Problem {
   readonly code: ProblemCode;
   readonly detail: string;
   readonly details?: ErrorDetails;
+  readonly issues?: readonly Issue[];
 }
 
 export const STATUS_OF: Readonly<Record<ProblemCode, number>> = {
@@ -68,7 +69,8 @@ export class Refusal extends Error {
 export function problemOf(error: unknown): Problem {
   if (error instanceof IndexTableError) {
     const details = Object.keys(error.details).length > 0 ? error.details : undefined;
-    return problem(STATUS_OF[error.code], error.code, error.message, details);
+    const issues = error.issues?.map(({ path, message }) => ({ path: path.map(cut), message: cut(message) }));
+    return problem(STATUS_OF[error.code], error.code, error.message, { details, issues });
   }
   const { statusCode = 500, message = '' } = (error ?? {}) as Partial<Refusal>;
   const isRefusal = statusCode >= 400 && statusCode < 500;
@@ -92,10 +94,18 @@ export function headersOfProblem({ status }: Problem, error: unknown): Record<st
   return { 'content-type': PROBLEM_TYPE, ...(status === 503 && { 'retry-after': '1' }), ...own };
 }
 
-function problem(status: number, code: ProblemCode, message: string, details?: ErrorDetails): Problem {
+function problem(
+  status: number,
+  code: ProblemCode,
+  message: string,
+  more?: Pick<Problem, 'details' | 'issues'>,
+): Problem {
   const title = STATUS_CODES[status] ?? 'Error';
   // What the server's own code threw may hold anything, so only the log gets it.
   if (status === 500) return { title, status, code, detail: "The request failed. The server's log has the cause" };
-  const detail = (status > 500 ? withoutCredentials(message) : message).slice(0, LONGEST_DETAIL);
-  return { title, status, code, detail, details };
+  return { title, status, code, detail: cut(status > 500 ? withoutCredentials(message) : message), ...more };
+}
+
+function cut(text: string): string {
+  return text.slice(0, LONGEST_DETAIL);
 }

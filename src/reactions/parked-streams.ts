@@ -1,4 +1,10 @@
-import { checkDiscardPosition, type ParkedEvent, type ParkedEvents } from '../consumers/parking.js';
+import {
+  checkDiscardPosition,
+  checkParkedListOptions,
+  type ParkedEvent,
+  type ParkedEvents,
+  type ParkedListOptions,
+} from '../consumers/parking.js';
 import { IndexTableError } from '../errors.js';
 import { toId } from '../events/names.js';
 import type { EventLog, LogEvent } from '../log/event-log.js';
@@ -24,17 +30,20 @@ export class ParkedStreams {
 
   of(reaction: Reaction): ParkedEvents {
     return {
-      list: () => this.list(reaction),
+      list: (options = {}) => this.list(reaction, options),
       retry: async (id) => this.retry(reaction, id === undefined ? id : toId(id)),
       discard: async (id, position) => this.discard(reaction, toId(id), position),
     };
   }
 
-  private async *list({ name }: Reaction): AsyncGenerator<ParkedEvent> {
-    const ledger = await this.ledgers.read(name);
-    for (const stream of [...ledger.queues.keys()].sort()) {
-      if (!isParked(ledger.queues.get(stream))) continue;
+  private async *list(reaction: Reaction, options: ParkedListOptions): AsyncGenerator<ParkedEvent> {
+    checkParkedListOptions(options);
+    const [{ id, stuck, after }, ledger] = [options, await this.ledgers.read(reaction.name)];
+    for (const stream of id === undefined ? [...ledger.queues.keys()].sort() : streamsMeantBy(id, reaction).sort()) {
+      const isPassed = after && (stuck ? stream <= after.id : stream < after.id);
+      if (isPassed || !isParked(ledger.queues.get(stream))) continue;
       for await (const event of ledger.eventsOf(this.log, stream)) {
+        if (stream === after?.id && event.position <= after.position) continue;
         const [{ revision, position }, handled] = [event, ledger.handledOf(event)];
         const type = timerIn(event)?.command ?? event.type;
         yield {
@@ -45,6 +54,7 @@ export class ParkedStreams {
           position,
           error: typeof handled === 'object' ? handled.parked : null,
         };
+        if (stuck) break;
       }
     }
   }

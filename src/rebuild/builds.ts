@@ -6,7 +6,7 @@ import type { Membership } from '../cluster/membership.js';
 import type { Duty, Task } from '../cluster/supervisor.js';
 import type { Troubles } from '../cluster/troubles.js';
 import { isLasting, toFailure } from '../consumers/failure.js';
-import { IndexTableError } from '../errors.js';
+import { hasCode, IndexTableError } from '../errors.js';
 import type { Projection } from '../projections/define-projection.js';
 import type { DerivedLayout } from '../projections/derived-layout.js';
 import { entriesIn, type Catalog } from '../tables/catalog.js';
@@ -95,7 +95,8 @@ export class Builds implements Duty {
         ...{ state, builder: this.membership.id, job, since: now, usedAt: now, checkedAt: now },
         derived: scope.derived.map((table) => ({ ...table, usedAt: now, ...(scope.base && { annex: number }) })),
       };
-      return { ...entry, lastNumber: number, generations: [...entry.generations, generation] };
+      const cleared = state === 'building' && entry.rebuildFailure && { rebuildFailure: null };
+      return { ...entry, ...cleared, lastNumber: number, generations: [...entry.generations, generation] };
     };
     this.jobs.set(job, {});
     let generation: Generation | undefined;
@@ -113,13 +114,16 @@ export class Builds implements Duty {
   async end({ projection, generation }: Build, error?: unknown): Promise<void> {
     const [{ job, state }, { fingerprint }] = [generation, projection];
     if (state === 'building') this.report(generation, error ? 'abandoned' : 'serving');
-    const failure = state === 'building' && isLasting(error) ? toFailure(error) : undefined;
-    if (failure) this.activities.report({ type: 'halted', projection: projection.name, message: failure.message });
+    const hasFailed = state === 'building' && error instanceof IndexTableError && !hasCode(error, 'aborted', 'closed');
+    const failure = hasFailed ? { ...toFailure(error), fingerprint } : undefined;
+    if (failure && isLasting(error))
+      this.activities.report({ type: 'halted', projection: projection.name, message: failure.message });
     const remove = (current: CatalogEntry): CatalogEntry => {
       const entry = without(current, (each) => each.job === job && each.state === state);
-      if (entry === current || !failure || ownGeneration(entry, projection)) return entry;
+      if (entry === current || !failure) return entry;
+      if (!isLasting(error) || ownGeneration(entry, projection)) return { ...entry, rebuildFailure: failure };
       const failedIn = [...(failureOf(entry, projection)?.failedIn ?? []), this.membership.id].slice(-PROCESSES_KEPT);
-      return withFailure(entry, { ...failure, fingerprint, failedIn });
+      return withFailure(entry, { ...failure, failedIn });
     };
     this.jobs.get(job)?.watch?.unsubscribe();
     await this.troubles.attempt(CLEARING, async () => {

@@ -1,7 +1,7 @@
 import type { StandardSchemaV1 } from '@standard-schema/spec';
 import { IndexTableError } from '../errors.js';
 import { DATE_FORMS, parseDate, withZone } from '../values/dates.js';
-import { edited, editsBetween, nameOfPath, valueAt, type Edit, type Path } from '../values/paths.js';
+import { edited, editsBetween, nameOfPath, valueAt, type Edit } from '../values/paths.js';
 import { traitsOf } from './schema-traits.js';
 
 export type Schema = StandardSchemaV1;
@@ -20,7 +20,7 @@ export type ObjectSchema = StandardSchemaV1<unknown, Literals | object>;
 /** Any schema, where a function returns its input. */
 export type LiteralInputSchema = StandardSchemaV1<Literal, unknown>;
 
-const ISSUES_SHOWN = 5;
+const ISSUES = { inMessage: 5, listed: 100 };
 
 export function isSchema(value: unknown): value is Schema {
   return typeof (value as Partial<Schema> | undefined)?.['~standard']?.validate === 'function';
@@ -53,19 +53,26 @@ export async function parseAsync(schema: Schema, value: unknown): Promise<unknow
 /** Refuses what a schema has turned into a date by guessing. */
 export function checkDates(schema: Schema, input: unknown, output: unknown): void {
   const [guessed] = coercedDates(schema, input, output, needsGuessing);
-  if (guessed) throw new IndexTableError('invalid-input', `${nameOfPath(guessed.path)} must be ${DATE_FORMS}`);
+  if (!guessed) return;
+  const issues = [{ path: guessed.path.map(String), message: `Must be ${DATE_FORMS}` }];
+  throw new IndexTableError('invalid-input', `${nameOfPath(guessed.path)} must be ${DATE_FORMS}`, { issues });
 }
 
 export function outputOf(outcome: Outcome): unknown {
   if (!outcome.issues) return outcome.value;
-  const lines = outcome.issues.slice(0, ISSUES_SHOWN).map((issue) => {
-    const field = pathOf(issue).join('.');
-    return field ? `${field}: ${issue.message}` : issue.message;
+  const issues = outcome.issues
+    .slice(0, ISSUES.listed)
+    .map((issue) => ({ path: pathOf(issue), message: issue.message }));
+  const lines = issues.slice(0, ISSUES.inMessage).map(({ path, message }) => {
+    return path.length > 0 ? `${path.join('.')}: ${message}` : message;
   });
-  throw new IndexTableError('invalid-input', lines.join('; '));
+  const rest = outcome.issues.length - lines.length;
+  throw new IndexTableError('invalid-input', [...lines, ...(rest > 0 ? [`and ${rest} more`] : [])].join('; '), {
+    issues,
+  });
 }
 
-export function pathOf({ path = [] }: StandardSchemaV1.Issue): Path {
+export function pathOf({ path = [] }: StandardSchemaV1.Issue): string[] {
   return path.map((step) => String(typeof step === 'object' ? step.key : step));
 }
 

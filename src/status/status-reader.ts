@@ -140,6 +140,7 @@ export class StatusReader {
     const entry = entryIn(view, projection.name);
     const generation = entry && generationFor(entry, projection);
     const building = entry && buildFor(entry, projection);
+    const failed = entry?.rebuildFailure;
     const tables = generation && this.catalog.tablesOf(generation);
     const checkpoints = generation ? partitionsOf(generation).flatMap((each) => checkpointIn(view, each) ?? []) : [];
     const slowest = earliestOf(checkpoints);
@@ -175,6 +176,7 @@ export class StatusReader {
       parked: !probe ? null : tables ? await probe('store', tables.parking.count()) : 0,
       failure: failure ? shown(failure) : null,
       rebuild: progressOf(view, building) ?? null,
+      rebuildFailure: failed?.fingerprint === projection.fingerprint ? shown(failed) : null,
       tables: tables ? tableNamesOf(projection, tables) : null,
     };
   }
@@ -193,8 +195,8 @@ function lesserProblemsOf({ view, head }: Context, projection: Projection, statu
   return problems.flatMap((problem) => (problem ? `Projection "${projection.name}"${problem}` : []));
 }
 
-function shown({ code, message, stream, position }: Failure): Failure {
-  return { code, message: withoutCredentials(message), ...(stream !== undefined && { stream, position }) };
+function shown({ code, message, stream, position, revision }: Failure): Failure {
+  return { code, message: withoutCredentials(message), ...(stream !== undefined && { stream, position, revision }) };
 }
 
 function tableNamesOf({ derived }: Projection, tables: GenerationTables): ProjectionStatus['tables'] {

@@ -21,6 +21,12 @@ const lagSchema = z.object({
   seconds: z.number().nullable().describe('The age of the oldest event that is waiting'),
 });
 
+const failureSchema = z.object({
+  code: z.enum(ERROR_CODES),
+  message: z.string(),
+  ...z.object({ stream: z.string(), position: z.string(), revision: z.int() }).partial().shape,
+});
+
 export const REACTION_STATES = ['not-started', 'catching-up', 'live', 'paused', 'stalled', 'unknown'] as const;
 
 export const reactionStatusSchema = z.object({
@@ -43,11 +49,9 @@ export const projectionStatusSchema = z.object({
   lag: lagSchema,
   partitions: z.array(z.object({ position: z.string(), owner: z.string().nullable() })).readonly(),
   parked: z.int().nullable().describe('Null while the store is out of reach'),
-  failure: z
-    .object({ code: z.enum(ERROR_CODES), message: z.string(), stream: z.string(), position: z.string() })
-    .partial({ stream: true, position: true })
-    .nullable(),
+  failure: failureSchema.nullable().describe('Why it has halted'),
   rebuild: buildProgressSchema.nullable(),
+  rebuildFailure: failureSchema.nullable().describe('Why its last rebuild failed, where that did not halt it'),
   tables: z.object({ rows: z.string(), indexes: tablesByName, totals: tablesByName }).nullable(),
 });
 

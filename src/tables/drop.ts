@@ -15,7 +15,7 @@ import type { Refits } from './refits.js';
 import { unusedGenerations, unusedTables, type Retention } from './retention.js';
 
 /** So that another projection can take the name. The entry itself stays, as its numbers must never be used again. */
-const FORGOTTEN: Partial<CatalogEntry> = { paused: false, failures: [] };
+const FORGOTTEN: Partial<CatalogEntry> = { paused: false, failures: [], rebuildFailure: null };
 
 /** Removes a projection that the config no longer has or, of one that it has, the tables that nothing uses. */
 export class Dropper {

@@ -58,6 +58,8 @@ export type CatalogEntry = {
   readonly generations: readonly Generation[];
   /** Builds that failed for a reason that another try would not cure. */
   readonly failures: readonly (Failure & { readonly fingerprint: string; readonly failedIn?: readonly string[] })[];
+  /** Why the last build failed, if that halts nothing. It stays until the next one begins. */
+  readonly rebuildFailure?: (Failure & { readonly fingerprint: string }) | null;
 };
 
 export function nameOf({ projection, number }: Pick<Generation, 'projection' | 'number'>): string {

@@ -1,7 +1,7 @@
 import type { Checkpoint, Checkpoints } from '../consumers/checkpoints.js';
 import { isLasting } from '../consumers/failure.js';
 import type { Leases } from '../consumers/leases.js';
-import { checkDiscardPosition, type ParkedEvents } from '../consumers/parking.js';
+import { checkDiscardPosition, checkParkedListOptions, type ParkedEvents } from '../consumers/parking.js';
 import type { Progress } from '../consumers/progress.js';
 import { IndexTableError } from '../errors.js';
 import { toId } from '../events/names.js';
@@ -31,8 +31,9 @@ export class ParkedRows {
   of(projection: Projection): ParkedEvents {
     const { catalog } = this;
     return {
-      async *list() {
-        yield* catalog.tablesOf(await catalog.serving(projection)).parking.list();
+      async *list(options = {}) {
+        checkParkedListOptions(options);
+        yield* catalog.tablesOf(await catalog.serving(projection)).parking.list(options);
       },
       retry: async (id) => this.retry(projection, id === undefined ? id : toId(id)),
       discard: async (id, position) => this.discard(projection, toId(id), position),

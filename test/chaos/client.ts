@@ -10,6 +10,7 @@ import type { Part } from './player.js';
 import { SINCE } from './releases.js';
 
 const PACE_MS = 120;
+const JOIN_PATIENCE_MS = 30_000;
 const DESKS = 8;
 const REFUSALS = ['duplicate-key', 'rejected'];
 /** What a fault may make a call fail with. Any other failure is a violation. */
@@ -48,8 +49,8 @@ export class Client {
       if (sent.command !== 'Add') continue;
       void this.excusing(this.readOwnCount(sent, result));
       // With such small batches the joins would fall behind for good, and no read of them would ever be checked.
-      const joined = this.excusing(this.readOwnJoin(sent, result));
-      if (this.dice.oneIn(4)) await joined;
+      if (this.dice.oneIn(4)) await this.excusing(this.readOwnJoin(sent, result, JOIN_PATIENCE_MS));
+      else void this.excusing(this.readOwnJoin(sent, result));
     }
   }
 
@@ -125,10 +126,14 @@ export class Client {
     this.journal.write({ kind: 'row', projection: projection.name, id, release, row, sees: { revision } });
   }
 
-  private async readOwnJoin({ input: { id } }: Sent, { position, revision }: Dispatched): Promise<void> {
+  private async readOwnJoin(
+    { input: { id } }: Sent,
+    { position, revision }: Dispatched,
+    timeout?: number,
+  ): Promise<void> {
     const { name: projection, inline } = this.dice.pick(this.tables.joined);
     const { read, givesAll } = this.dice.pick(joinedReadsOf(this.app, projection, this.part.release));
-    const answer = await read(id, inline ? {} : { waitFor: position });
+    const answer = await read(id, inline ? {} : { waitFor: position, timeout });
     this.journal.write({ kind: 'joined', projection, id, revision, answer });
     if (givesAll) this.journal.write({ kind: 'listing', projection, entries: (answer.rows ?? answer.sums)!.length });
   }

@@ -15,7 +15,7 @@ const thing = z.object({ ...fields, at: z.coerce.date().optional() });
 const events = defineEvents({ Put: thing });
 
 /** An app with a key of every type. A test steers its handlers through `faults`. */
-export function things({ onError = 'halt' as 'halt' | 'park' } = {}) {
+export function things({ onError = 'halt' as 'halt' | 'park', partitions = 1, name = 'things' } = {}) {
   const faults = { poison: 'poison', decide: async () => {} };
   const aggregate = defineAggregate({ name: 'thing', events, state: z.object({}), on: {} })
     .command('Put', {
@@ -34,11 +34,12 @@ export function things({ onError = 'halt' as 'halt' | 'park' } = {}) {
       decide: (_, { bytes }) => [{ type: 'Put', data: { extra: 'x'.repeat(bytes) } }],
     });
   const projection = defineProjection({
-    name: 'things',
+    name,
     version: 1,
     events,
     category: 'thing',
     onError,
+    partitions,
     row: z.object({ ...fields, at: z.date().optional() }),
     on: {
       Put: (row, { data }) => {

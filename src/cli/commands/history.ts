@@ -16,14 +16,22 @@ import { withApp } from '../with-app.js';
 export async function events(
   terminal: Terminal,
   stream: string | undefined,
-  options: CommonOptions & { readonly after?: string; readonly type?: string[]; readonly from?: number },
+  options: CommonOptions & {
+    readonly after?: string;
+    readonly type?: string[];
+    readonly from?: number;
+    readonly asStored?: boolean;
+  },
 ): Promise<ExitCode> {
-  const { after, type: types, from } = options;
-  if (stream === undefined ? from !== undefined : (after ?? types) !== undefined) {
-    throw new IndexTableError('invalid-input', '--from is for one stream, and --after and --type for the whole log');
+  const { after, type: types, from, asStored } = options;
+  if (stream === undefined ? (from ?? asStored) !== undefined : (after ?? types) !== undefined) {
+    throw new IndexTableError(
+      'invalid-input',
+      '--from and --as-stored are for one stream, and --after and --type for the whole log',
+    );
   }
   const count = await withApp(terminal, options, (app, signal) => {
-    const read = stream === undefined ? app.readAll({ after, types, signal }) : app.read(stream, { from });
+    const read = stream === undefined ? app.readAll({ after, types, signal }) : app.read(stream, { from, asStored });
     return showEach(terminal, mapped(read, jsonFormOf), eventTable, signal);
   });
   terminal.note(`${counted(count, 'event')}.`);

@@ -8,11 +8,22 @@ import { brief, table } from '../output/table.js';
 import type { Terminal } from '../output/terminal.js';
 import { kindOf, withApp } from '../with-app.js';
 
-export async function list(terminal: Terminal, name: string, options: CommonOptions): Promise<void> {
+export async function list(
+  terminal: Terminal,
+  name: string,
+  id: string | undefined,
+  options: CommonOptions & { readonly stuck?: boolean },
+): Promise<void> {
+  const { stuck } = options;
   const count = await withApp(terminal, options, (app, signal) =>
-    showEach(terminal, app.parked(name).list(), (events) => tableOf(events, kindOf(app, name) === 'reaction'), signal),
+    showEach(
+      terminal,
+      app.parked(name).list({ id, stuck }),
+      (events) => tableOf(events, kindOf(app, name) === 'reaction'),
+      signal,
+    ),
   );
-  terminal.note(`${counted(count, 'event is', 'events are')} parked.`);
+  terminal.note(`${counted(count, 'event is', 'events are')} ${stuck ? 'stuck' : 'parked'}.`);
 }
 
 export async function retry(

@@ -21,6 +21,9 @@ function linesOf(found: Status): string[] {
     `workers  ${workers.length || 'none. "indextable serve" and "indextable worker" each run one'}`,
     ...(projections.length > 0 || reactions.length === 0 ? ['', projectionTableOf(projections)] : []),
     ...(reactions.length > 0 ? ['', reactionTableOf(reactions)] : []),
+    ...projections.flatMap(({ name, rebuildFailure }) =>
+      rebuildFailure ? `\nThe last rebuild of ${name} failed: ${printable(rebuildFailure.message)}` : [],
+    ),
     ...erasureLinesOf(erasures),
     ...unusedLinesOf(unused),
     ...unusedReactions.map(

@@ -1,7 +1,7 @@
 import pLimit from 'p-limit';
 import { IndexTableError } from '../../errors.js';
 import type { Projection } from '../../projections/define-projection.js';
-import { aBoolean, aText, optionsOf } from '../../schemas/check-options.js';
+import { aBoolean, aText, optionsOf, someNames } from '../../schemas/check-options.js';
 import { projectionStatusSchema } from '../../status/status.js';
 import { verifyReportSchema } from '../../verify/findings.js';
 import { untilUnwanted, type Context, type Operation } from '../operation.js';
@@ -52,7 +52,7 @@ export function controlOperations(context: Context, projection: Projection): Ope
       ['advise', 'measure its indexes, or a candidate field, on the data'],
       anyObject,
       (options, call) => alone(() => app.advise(projection, { ...options, signal: untilUnwanted(context, call) })),
-      optionsOf({ index: aText, field: aText }).partial(),
+      optionsOf({ index: aText, field: someNames }).partial(),
     ),
     ...parkedOperations(context, target),
   ];

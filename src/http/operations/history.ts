@@ -10,7 +10,7 @@ import { aCursor, jsonFormOfStep, type HistoryPageOptions } from '../../history/
 import { isPosition } from '../../log/position.js';
 import type { Projection } from '../../projections/define-projection.js';
 import type { Page } from '../../queries/query-types.js';
-import { aText, aWholeNumber, optionsOf } from '../../schemas/check-options.js';
+import { aBoolean, aText, aWholeNumber, optionsOf } from '../../schemas/check-options.js';
 import type { JsonSchema } from '../../schemas/json-schema.js';
 import { untilUnwanted, type Call, type Context, type Operation } from '../operation.js';
 import { anyObject, integer, object, orNull, text } from '../schemas.js';
@@ -55,11 +55,14 @@ function readAllOperation(context: Context, event: JsonSchema): Operation {
 function readOperation({ app }: Context, event: JsonSchema): Operation {
   return adminOperation(
     { id: 'read', path: '/events/stream', summary: "A page of one stream's events", answer: pageOf(event) },
-    ({ stream, from = 0, limit, cursor }) => {
-      const events = app.read(stream, { from: Number(checked(cursor, (given) => /^\d{1,15}$/.test(given)) ?? from) });
+    ({ stream, from = 0, asStored, limit, cursor }) => {
+      const events = app.read(stream, {
+        asStored,
+        from: Number(checked(cursor, (given) => /^\d{1,15}$/.test(given)) ?? from),
+      });
       return eventPage(events, limit, ({ revision }) => String(revision + 1));
     },
-    optionsOf({ stream: aText, from: aWholeNumber(0).optional(), ...paging }),
+    optionsOf({ stream: aText, from: aWholeNumber(0).optional(), asStored: aBoolean.optional(), ...paging }),
   );
 }
 

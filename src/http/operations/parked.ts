@@ -1,11 +1,15 @@
 import { z } from 'zod';
-import { parkedEventSchema, type ParkedEvent } from '../../consumers/parking.js';
+import { parkedEventSchema, type ParkedEvents, type ParkedListOptions } from '../../consumers/parking.js';
+import { IndexTableError } from '../../errors.js';
+import { firstPage } from '../../history/first-page.js';
 import { limits } from '../../limits.js';
+import { isPosition } from '../../log/position.js';
 import { parseInteger } from '../../queries/text-query.js';
-import { aText, aWholeNumber, checkValue, optionsOf } from '../../schemas/check-options.js';
+import { aText, aWholeNumber, checkValue, oneOf, optionsOf } from '../../schemas/check-options.js';
 import type { Context, Operation } from '../operation.js';
-import { boolean, integer, list, object } from '../schemas.js';
+import { boolean, described, integer, object, text } from '../schemas.js';
 import { control, routeOf, type Target } from './admin-operation.js';
+import { pageOf } from './keyed-routes.js';
 import { limit } from './lookup-parameters.js';
 
 const PARKED_LISTED = 100;
@@ -13,6 +17,13 @@ const PARKED_LISTED = 100;
 const RETRY_SUMMARIES = {
   projection: "run a row's parked events again, or every row's",
   reaction: "hand a stream's parked events back to its worker, or every stream's",
+};
+
+const listing = {
+  id: described(text, "Only this row's events, or this stream's"),
+  stuck: described(boolean, 'Only the event that each id is stuck at'),
+  limit,
+  cursor: described(text, 'From the page before'),
 };
 
 const anId = z.string().describe('a string');
@@ -36,22 +47,31 @@ export function parkedOperations({ app, schemas }: Context, target: Target): Ope
       optionsOf({ id: anId, position: aText }),
     ),
     {
-      ...routeOf(target, 'parked', 'the first of its parked events'),
+      ...routeOf(target, 'parked', 'a page of its parked events'),
       method: 'GET',
-      query: { limit },
-      answer: object({ items: list(schemas.adopt('ParkedEvent', parkedEventSchema, 'input')), more: boolean }),
-      handle: ({ query }) => firstOf(parked.list(), query),
+      query: listing,
+      answer: pageOf(schemas.adopt('ParkedEvent', parkedEventSchema, 'input'), { more: boolean }),
+      handle: ({ query }) => pageOfParked(parked, query),
     },
   ];
 }
 
-async function firstOf(events: AsyncIterable<ParkedEvent>, query: { limit?: string }): Promise<object> {
+async function pageOfParked(
+  parked: ParkedEvents,
+  query: Partial<Record<keyof typeof listing, string>>,
+): Promise<object> {
   const most = query.limit === undefined ? PARKED_LISTED : parseInteger('limit', query.limit);
   checkValue('The URL', 'limit', most, aWholeNumber(1, limits.pageSize), 'invalid-input');
-  const items: ParkedEvent[] = [];
-  for await (const event of events) {
-    if (items.length === most) return { items, more: true };
-    items.push(event);
-  }
-  return { items, more: false };
+  checkValue('The URL', 'stuck', query.stuck ?? 'false', oneOf('true', 'false'), 'invalid-input');
+  const after = query.cursor === undefined ? undefined : placeIn(query.cursor);
+  const events = parked.list({ id: query.id, stuck: query.stuck === 'true', after });
+  const { items, more } = await firstPage(events, most);
+  const last = items.at(-1);
+  return { items, more, cursor: more && last ? `${last.position}:${last.id}` : null };
+}
+
+function placeIn(cursor: string): ParkedListOptions['after'] {
+  const [, position, id = ''] = /^(.*?):(.*)$/s.exec(cursor) ?? [];
+  if (isPosition(position)) return { id, position };
+  throw new IndexTableError('invalid-input', 'The cursor does not belong to this route');
 }
