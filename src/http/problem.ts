@@ -66,7 +66,17 @@ export class Refusal extends Error {
   }
 }
 
+/** A failure in the app's own code whose message the caller may have, as an admin can read the events anyway. */
+export class Disclosed extends IndexTableError {
+  constructor(cause: IndexTableError) {
+    super(cause.code, cause.message, { cause, details: cause.details });
+  }
+}
+
 export function problemOf(error: unknown): Problem {
+  if (error instanceof Disclosed) {
+    return { ...problem(500, error.code, ''), detail: cut(withoutCredentials(error.message)), details: error.details };
+  }
   if (error instanceof IndexTableError) {
     const details = Object.keys(error.details).length > 0 ? error.details : undefined;
     const issues = error.issues?.map(({ path, message }) => ({ path: path.map(cut), message: cut(message) }));

@@ -100,7 +100,7 @@ test('so does each view of an app in trouble', async () => {
     'explorer-trouble': ['explorer?search=n&where={"size":{"from":"1"}}', 'out of date'],
     'parked-trouble': ['parked', 'no mail'],
     'verify-trouble': ['verify?projection=parking&run=1', 'Found damage'],
-    'history-trouble': ['events?projection=things&id=b', /failed|cannot/],
+    'history-trouble': ['events?projection=things&id=b', 'cannot reach'],
     'advice-trouble': ['advice?field=nowhere&run=1', 'nowhere'],
     'erase-trouble': ['erase?stream=thing-x', 'no stream'],
   });

@@ -11,7 +11,7 @@ export function ProjectionControls({ status }: { status: ProjectionStatus }): JS
   const path = `projections/${name}`;
   const isStill = state === 'paused' || state === 'halted';
   const [steering, rebuilding] = [useAction(`${isStill} ${!rebuild}`), useAction(`${generation} ${!rebuild}`)];
-  // The status has the cause of a failed rebuild, which the reply keeps to itself.
+  // The card shows a failed rebuild from the status, and a cancelled one is no failure.
   const isExplained = rebuilding.error?.code === 'aborted' || !!(failure ?? rebuildFailure);
   return (
     <>

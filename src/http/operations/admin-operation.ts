@@ -1,7 +1,9 @@
 import type { z } from 'zod';
+import { hasCode } from '../../errors.js';
 import { checkOptions, optionsOf } from '../../schemas/check-options.js';
 import type { JsonSchema } from '../../schemas/json-schema.js';
 import type { Call, Operation, Subject } from '../operation.js';
+import { Disclosed } from '../problem.js';
 import { plainSchemaOf } from '../schemas.js';
 
 const NO_BODY = optionsOf({});
@@ -22,7 +24,9 @@ export function adminOperation<Body extends z.ZodObject>(
   const handle: Operation['handle'] = (call) => {
     const { body: options = {} } = call;
     checkOptions('The body', options, body ?? NO_BODY, 'invalid-input');
-    return run(options as z.infer<Body>, call);
+    return run(options as z.infer<Body>, call).catch((error: Error) => {
+      throw hasCode(error, 'handler-failed', 'invalid-event') ? new Disclosed(error) : error;
+    });
   };
   const subjectOf = (call: Call): Subject => ({ input: call.body });
   return { ...about, method: 'POST', access: 'admin', body: body && plainSchemaOf(body), subjectOf, handle };
