@@ -34,9 +34,14 @@ export default defineConfig({
   test: {
     include: ['test/**/*.test.ts'],
     exclude: SLOW_TESTS,
-    globalSetup: ['test/console/global-setup.ts', 'test/support/mongodb-global-setup.ts', 'test/support/azure/global-setup.ts'],
+    globalSetup: [
+      'test/console/global-setup.ts',
+      'test/support/mongodb-global-setup.ts',
+      'test/support/azure/global-setup.ts',
+    ],
     testTimeout: 120_000,
     hookTimeout: 120_000,
-    maxWorkers: 2,
+    // Most tests wait for much of their time.
+    maxWorkers: 3,
   },
 });

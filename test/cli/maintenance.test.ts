@@ -55,6 +55,9 @@ test('parked events are listed, discarded and retried', async () => {
   await cli.load([opened('a', 13), opened('b', 13), opened('c', 1)]);
   await cli.text(['rebuild', 'parking']);
   expect(await cli.text(['parked', 'list', 'parking'])).toMatch(/a +Opened +ticket-a +0 +a1 .*no such floor/);
+  expect(fromLines(await cli.text(['parked', 'list', 'parking', 'b', '--stuck', '--json']))).toMatchObject([
+    { id: 'b' },
+  ]);
   expect(await cli(['parked', 'retry', 'parking'])).toMatchObject({ exitCode: 1 });
   expect(await cli(['parked', 'discard', 'parking', 'a'])).toMatchObject({ exitCode: 2 });
   expect(await cli.json(['parked', 'discard', 'parking', 'a', 'a1'])).toEqual({ parked: 1, discarded: true });

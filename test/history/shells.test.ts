@@ -1,8 +1,10 @@
 import { fileURLToPath } from 'node:url';
 import { binaryEvent, EventStoreDBClient } from '@eventstore/db-client';
+import { defineApp } from 'indextable';
 import { expect, test } from 'vitest';
 import { cliOn, fromLines } from '../cli/cli.js';
 import { expectProblem, served } from '../http/served.js';
+import { collect, openApp } from '../support/apps.js';
 import { freshLogServer } from '../support/logs.js';
 import { bare, ledger, many, paid, totalsOf, UNLUCKY } from './ledger.js';
 
@@ -118,4 +120,16 @@ test('the CLI lists events, and shows a history and a past state', async () => {
   };
   for (const [line, exitCode] of Object.entries(exitCodes))
     expect(await cli(line.split(' ')), line).toMatchObject({ exitCode });
+});
+
+test('an event that its schema refuses can be read as it is stored, by the library, HTTP and the CLI', async () => {
+  const cli = cliOn(CONFIG);
+  const [stream, data] = ['account-a', { grains: 'many' }];
+  const writer = await openApp(defineApp({}), { store: cli.store });
+  await writer.import([{ stream, type: 'Counted', data }]);
+  const { app, post } = await served(ledger, { admin: true }, { store: cli.store, workers: false });
+  await expectProblem(post('/events/stream', { stream }), 500, 'invalid-event', 'does not fit its schema');
+  expect(await collect(app.read(stream, { asStored: true }))).toMatchObject([{ data }]);
+  expect((await post('/events/stream', { stream, asStored: true })).body.items).toMatchObject([{ data }]);
+  expect(fromLines(await cli.text(['events', stream, '--as-stored', '--json']))).toMatchObject([{ data }]);
 });

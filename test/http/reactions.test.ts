@@ -75,7 +75,7 @@ test('all but the list need admin', async () => {
   const { get, post } = await mailing({});
   for (const verb of CONTROLS) await expectProblem(post(`/reactions/mailer/${verb}`), 403, 'forbidden');
   await expectProblem(post('/drop', { reaction: 'mailer' }), 403, 'forbidden');
-  expect((await get('/reactions/mailer/parked')).body).toEqual({ items: [], more: false });
+  expect((await get('/reactions/mailer/parked')).body).toEqual({ items: [], more: false, cursor: null });
   const paths = Object.keys((await get('/openapi.json')).body.paths);
   expect(paths.filter((path) => path.startsWith('/reactions'))).toEqual(['/reactions/mailer/parked']);
 });
