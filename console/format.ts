@@ -36,3 +36,5 @@ export function lagText({ events, seconds }: ProjectionStatus['lag']): string | 
   const parts = [events !== null && counted(events, 'event'), seconds !== null && `${rounded(seconds)} s`];
   return parts.filter(Boolean).join(', ') || null;
 }
+
+export const instant = (iso: string): string => iso.replace(/T(.*)\..*/, ' $1 UTC');

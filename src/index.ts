@@ -44,5 +44,6 @@ export type { TableQueries } from './queries/table-types.js';
 export type { Total, TotalsQueries } from './queries/totals-types.js';
 export type { Where } from './projections/paths/path-types.js';
 export { defineReaction, type Reaction } from './reactions/define-reaction.js';
+export type { PendingTimer, TimerPaging } from './reactions/pending-timers.js';
 export type { ReactionContext, ScheduleOptions, SendOptions } from './reactions/reaction-types.js';
 export type { BuildProgress } from './cluster/member.js';

@@ -3,10 +3,12 @@ import { clock } from '../format.js';
 import { ApiError } from '../server/api.js';
 import type { Action, Outcome } from '../server/cache.js';
 
-export function Failure({ error }: { error: Error | null | undefined }): JSX.Element | null {
+/** `at` is for an error that nothing will replace when its cause has passed. */
+export function Failure({ error, at }: { error: Error | null | undefined; at?: number }): JSX.Element | null {
   if (!error) return null;
   return (
     <p class="notice bad" role="alert">
+      {at !== undefined && `At ${clock(at)}: `}
       {error instanceof ApiError && <code>{error.code}</code>} {error.message}
     </p>
   );
@@ -33,11 +35,11 @@ export function Loading({ children = 'Loading…' }: { children?: ComponentChild
 
 /** The answer as `children` show it, or why there is none. */
 export function Loaded<Answer>(props: {
-  from: Outcome<Answer>;
+  from: Outcome<Answer> & { readonly at?: number };
   children: (answer: Answer) => ComponentChildren;
 }): JSX.Element {
-  const { answer, error } = props.from;
-  return error ? <Failure error={error} /> : answer === undefined ? <Loading /> : <>{props.children(answer)}</>;
+  const { answer, error, at } = props.from;
+  return error ? <Failure error={error} at={at} /> : answer === undefined ? <Loading /> : <>{props.children(answer)}</>;
 }
 
 export function Empty({ children }: { children: ComponentChildren }): JSX.Element {

@@ -1,5 +1,6 @@
 import type { Issue } from '../../src/errors.js';
 import type { Problem } from '../../src/http/problem.js';
+import { listOf } from '../../src/values/plain-data.js';
 
 const TOKEN = 'indextable-token';
 
@@ -11,6 +12,8 @@ export interface Ask {
   readonly query?: Parameters;
   readonly body?: unknown;
   readonly headers?: Readonly<Record<string, string>>;
+  /** How long to wait. A browser has only six connections to a server, so a request must not hang for ever. */
+  readonly patienceMs?: number;
 }
 
 export class ApiError extends Error {
@@ -40,7 +43,9 @@ export function toSearch(parameters: Parameters): string {
 }
 
 /** Paths are relative, so the console works under any prefix. It fails only with an `ApiError`. */
-export async function send<Answer>({ path, query = {}, body, headers }: Ask, signal?: AbortSignal): Promise<Answer> {
+export async function send<Answer>(ask: Ask, unwanted?: AbortSignal): Promise<Answer> {
+  const { path, query = {}, body, headers, patienceMs } = ask;
+  const signal = AbortSignal.any([...listOf(unwanted), ...listOf(patienceMs).map((ms) => AbortSignal.timeout(ms))]);
   const all = new Headers(headers);
   if (hasToken()) all.set('authorization', `Bearer ${sessionStorage.getItem(TOKEN)}`);
   if (body !== undefined) all.set('content-type', 'application/json');

@@ -3,7 +3,7 @@ import { useEffect } from 'preact/hooks';
 import { send, type ApiError, type Ask } from './api.js';
 
 const REFRESH_MS = 2_000;
-const ANSWER_MS = 8_000;
+const PATIENCE_MS = 30_000;
 const REPORT_KEPT_MS = 30 * 60_000;
 
 /** Holds all that the console knows of the server. Nothing is queued while offline, to be sent when nobody expects it. */
@@ -20,9 +20,8 @@ export interface Outcome<Answer> {
   readonly error?: ApiError;
 }
 
-export function outcomeOf<Answer>(ask: Ask, signal: AbortSignal, patienceMs = ANSWER_MS): Promise<Outcome<Answer>> {
-  const signals = patienceMs === Infinity ? [signal] : [signal, AbortSignal.timeout(patienceMs)];
-  return send<Answer>(ask, AbortSignal.any(signals)).then(
+export function outcomeOf<Answer>(ask: Ask, unwanted?: AbortSignal): Promise<Outcome<Answer>> {
+  return send<Answer>(ask, unwanted).then(
     (answer) => ({ answer }),
     (error: ApiError) => ({ error }),
   );
@@ -32,7 +31,7 @@ export function outcomeOf<Answer>(ask: Ask, signal: AbortSignal, patienceMs = AN
 export function useLive<Answer>(ask: Ask, everyMs = REFRESH_MS): Outcome<Answer> {
   const { data = {} } = useQuery({
     queryKey: ['live', ask],
-    queryFn: ({ signal }) => outcomeOf<Answer>(ask, signal),
+    queryFn: ({ signal }) => outcomeOf<Answer>({ ...ask, patienceMs: PATIENCE_MS }, signal),
     refetchInterval: everyMs,
   });
   return data;
@@ -43,7 +42,7 @@ export function useReport<Answer>(ask: Ask, run: string | undefined): Outcome<An
   const { data, dataUpdatedAt } = useQuery({
     queryKey: ['report', ask, run],
     // It goes on while another view is open.
-    queryFn: () => outcomeOf<Answer>(ask, new AbortController().signal, Infinity),
+    queryFn: () => outcomeOf<Answer>(ask),
     enabled: run !== undefined,
     staleTime: Infinity,
     gcTime: REPORT_KEPT_MS,

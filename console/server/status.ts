@@ -5,6 +5,8 @@ import type { ApiError } from './api.js';
 import { cache, outcomeOf } from './cache.js';
 
 const POLL_MS = 1_000;
+/** The status answers within a few seconds, also during an outage of the store. */
+const PATIENCE_MS = 8_000;
 const DEFINITIONS_MS = 3_000;
 const [STATUS, DEFINITIONS] = [
   ['live', 'status'],
@@ -28,8 +30,8 @@ export function useSamples(): readonly Sample[] {
     queryKey: STATUS,
     async queryFn({ signal }): Promise<Sample[]> {
       const [{ answer: status, error }, { answer: projected }] = await Promise.all([
-        outcomeOf<Status>({ path: 'status' }, signal),
-        outcomeOf<Sample['projected']>({ path: 'throughput' }, signal),
+        outcomeOf<Status>({ path: 'status', patienceMs: PATIENCE_MS }, signal),
+        outcomeOf<Sample['projected']>({ path: 'throughput', patienceMs: PATIENCE_MS }, signal),
       ]);
       const at = Date.now() / 1_000;
       const recent = cache.getQueryData<Sample[]>(STATUS)?.filter((sample) => sample.at > at - HISTORY_SECONDS);
@@ -49,7 +51,7 @@ export function useDefinitions(): { readonly answer?: Definitions; readonly erro
     queryKey: DEFINITIONS,
     queryFn: async ({ signal }) => ({
       answer: cache.getQueryData<{ answer?: Definitions }>(DEFINITIONS)?.answer,
-      ...(await outcomeOf<Definitions>({ path: 'definitions' }, signal)),
+      ...(await outcomeOf<Definitions>({ path: 'definitions', patienceMs: PATIENCE_MS }, signal)),
     }),
     refetchInterval: DEFINITIONS_MS,
     // It would take fields in another order for no change.

@@ -50,7 +50,7 @@ export function Advice({ definitions: { admin, projections }, place }: ViewProps
         {projection && <PathList of={projection} />}
         <button class="primary">Measure</button>
       </Form>
-      <Failure error={error} />
+      <Failure error={error} at={at} />
       {!projection && <NoSuch kind="projection" name={place.get('projection')} />}
       {projection && run === undefined && (
         <Empty>Is an index table the right tool? Measuring reads every row and the log.</Empty>

@@ -61,7 +61,7 @@ function Streams({ streams }: { streams: readonly string[] }): JSX.Element {
 function Preview({ streams }: { streams: readonly string[] }): JSX.Element {
   const preview = useLive<Amended>({ path: 'erase', body: { streams, dryRun: true } }, PREVIEW_MS);
   const isErased = preview.answer?.streams.every(({ wasErased }) => wasErased);
-  const erasing = useAction<Amended>(String(isErased));
+  const erasing = useAction<Amended>(String(!preview.error));
   const [typed, setTyped] = useState('');
   const phrase = streams.length === 1 ? `erase ${streams[0]}` : `erase ${streams.length} streams`;
   const erase = (): void => erasing.mutate({ path: 'erase', body: { streams } }, { onSettled: forgetWhatWasShown });

@@ -35,7 +35,7 @@ export function Verify({ definitions: { admin, projections }, status, place }: V
         </button>
         {report && isRepairable(report) && <button onClick={repair}>Repair</button>}
       </div>
-      <Failure error={error} />
+      <Failure error={error} at={at} />
       <ActionFailure of={repairing} />
       {!projection && <NoSuch kind="projection" name={place.get('projection')} />}
       {projection && run === undefined && (

@@ -15,6 +15,9 @@ import type { Changes } from '../log/amendments/amendment.js';
 import type { Projection } from '../projections/define-projection.js';
 import type { Queries } from '../queries/queries.js';
 import type { TableQueries } from '../queries/table-types.js';
+import type { Page } from '../queries/query-types.js';
+import type { Reaction } from '../reactions/define-reaction.js';
+import type { PendingTimer, TimerPaging } from '../reactions/pending-timers.js';
 import type { BuildOptions, Builds } from '../rebuild/builds.js';
 import type { Rebuilder } from '../rebuild/rebuilder.js';
 import {
@@ -185,6 +188,11 @@ export class App<Commands = Record<string, unknown>> {
 
   parked(name: ProjectionOrReaction): ParkedEvents {
     return this.operator.parked(name);
+  }
+
+  /** A page of a reaction's pending timers, the next first. */
+  async timers(reaction: Reaction | string, options: TimerPaging = {}): Promise<Page<PendingTimer>> {
+    return this.operator.timers(reaction, options);
   }
 
   /** Removes a projection or reaction that the config no longer has or, of one that it has, the parts that nothing uses. */

@@ -38,6 +38,7 @@ import { Watcher } from '../queries/watcher.js';
 import type { Reaction } from '../reactions/define-reaction.js';
 import { Ledgers } from '../reactions/ledgers.js';
 import { ParkedStreams } from '../reactions/parked-streams.js';
+import { PendingTimers } from '../reactions/pending-timers.js';
 import { ReactionControls } from '../reactions/reaction-controls.js';
 import { ReactionWorkers } from '../reactions/reaction-workers.js';
 import { Sender } from '../reactions/sender.js';
@@ -167,6 +168,7 @@ wire(ReactionWorkers, 'reactions', 'services', 'store', 'log', Clock, 'testClock
   Checkpoints, Membership, Workers, Sender, Loader, Queries);
 wire(ReactionControls, 'aggregates', 'store', 'log', Membership, Checkpoints, Leases, Ledgers);
 wire(ParkedStreams, 'log', Ledgers);
+wire(PendingTimers, 'store', 'log');
 
 wire(Refolder, 'store', 'log', Membership, Catalog, Checkpoints, Leases, Projectors, Retention);
 wire(AmendedTables, 'projections', Membership, Catalog, Builds, Dropper, Retention, Refolder);
@@ -189,7 +191,7 @@ wire(StatusReader, 'projections', 'store', 'log', Membership, Catalog, Troubles,
 // prettier-ignore
 wire(Starter, 'definition', 'store', 'log', Membership, Supervisor, Catalog, Controls, InlineProjections, UniqueRules,
   ReactionControls);
-wire(Operator, 'definition', Controls, ParkedRows, Dropper, ReactionControls, ParkedStreams);
+wire(Operator, 'definition', Controls, ParkedRows, Dropper, ReactionControls, ParkedStreams, PendingTimers);
 wire(Closer, 'closer', 'store', 'log', Membership, Supervisor, Dispatcher, UniqueRules, ReactionWorkers);
 // prettier-ignore
 wire(App, 'definition', 'activities', Closer, Dispatcher, Loader, Queries, EventReader, Importer, Exporter, Rebuilder,

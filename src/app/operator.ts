@@ -1,7 +1,9 @@
 import type { ParkedEvents } from '../consumers/parking.js';
 import type { Projection } from '../projections/define-projection.js';
+import type { Page } from '../queries/query-types.js';
 import type { Reaction } from '../reactions/define-reaction.js';
 import type { ParkedStreams } from '../reactions/parked-streams.js';
+import type { PendingTimer, PendingTimers, TimerPaging } from '../reactions/pending-timers.js';
 import type { ReactionControls } from '../reactions/reaction-controls.js';
 import { findNamed } from '../schemas/check-options.js';
 import type { Controls } from '../tables/controls.js';
@@ -33,6 +35,7 @@ export class Operator {
     private readonly dropper: Dropper,
     private readonly reactions: ReactionControls,
     private readonly parkedStreams: ParkedStreams,
+    private readonly pendingTimers: PendingTimers,
   ) {}
 
   pause(wanted: ProjectionOrReaction): Promise<void> {
@@ -48,6 +51,10 @@ export class Operator {
   parked(wanted: ProjectionOrReaction): ParkedEvents {
     const own = this.own(wanted);
     return 'subjects' in own ? this.parkedStreams.of(own) : this.parkedRows.of(own);
+  }
+
+  timers(wanted: Reaction | string, options: TimerPaging): Promise<Page<PendingTimer>> {
+    return this.pendingTimers.page(findNamed('The app', 'reaction', this.definition.reactions, wanted), options);
   }
 
   async drop(name: string, kind: DropOptions['kind'], signal: AbortSignal): Promise<Dropped> {

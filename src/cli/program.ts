@@ -188,6 +188,9 @@ export function defineProgram(io: Io, choose: (chosen: Chosen) => void): Command
     .addOption(yes)
     .addOption(dryRun)
     .action(lazily(async () => (await import('./commands/erasure.js')).redact));
+  command('timers', "list a reaction's pending timers")
+    .argument('<reaction>')
+    .action(lazily(async () => (await import('./commands/timers.js')).timers));
 
   const parked = program.command('parked').description('list, retry or discard events that were set aside');
   command('list', 'list the parked events', parked)

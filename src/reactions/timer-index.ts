@@ -1,5 +1,5 @@
 import { encodeKey } from '../keys/key-codec.js';
-import { EVERY_KEY } from '../keys/key-range.js';
+import { beyond, EVERY_KEY } from '../keys/key-range.js';
 import { TABLE_PREFIX, type Item, type Store, type Table, type Writes } from '../store/store.js';
 import { keysOf, TableReader } from '../store/table-reader.js';
 
@@ -13,7 +13,7 @@ export function timerKeyOf(at: number, stream: string): string {
   return encodeKey(at, stream);
 }
 
-/** A reaction's timers by their time. It derives from the log, and only its first key is ever looked at. */
+/** A reaction's timers by their time. It derives from the log, and a worker looks only at its first keys. */
 export class TimerIndex {
   /** When the next one is due. Until the table has been read, any may be. */
   nextAt = -Infinity;
@@ -30,6 +30,12 @@ export class TimerIndex {
 
   async first(): Promise<Pending | undefined> {
     return (await this.reader.scan(EVERY_KEY, 1)).items[0]?.value;
+  }
+
+  /** The streams of the next timers. The cursor is the last one's key. */
+  async page(after: string | null | undefined, limit: number): Promise<{ streams: string[]; cursor: string | null }> {
+    const { items, more } = await this.reader.scan(after ? beyond(EVERY_KEY, after) : EVERY_KEY, limit);
+    return { streams: items.map(({ value }) => value.stream), cursor: (more && items.at(-1)?.key) || null };
   }
 
   add(stream: string, at: number): void {

@@ -101,6 +101,10 @@ test('status, pause, resume and parked take a reaction', async () => {
   expect(await cli.json(['resume', 'mailer'])).toEqual({ reaction: 'mailer', paused: false });
   expect(await cli(['pause', 'mail'])).toMatchObject({ exitCode: 2, stderr: expect.stringContaining('known: mailer') });
 
+  expect(await cli.text(['timers', 'mailer'])).toMatch(
+    /^due +command +for +set by\n2099-01-01T\S+ +Note +order-c +order-c\s*$/,
+  );
+
   const list = ['parked', 'list', 'mailer'];
   expect(await cli.text(list)).toMatch(/^type +stream .*\nPlaced +order-a +0 .*smtp:\/\/\*\*\*@localhost\n/);
   const [{ id, position }] = fromLines(await cli.text([...list, '--json']));

@@ -58,10 +58,11 @@ test('each view of a healthy shop fits, and axe finds nothing serious', async ()
   await shows(page.getByRole('main'), 'live');
   await fillShop(app, sampleData());
   await app.dispatch('ChangeEmail', { userId: 'u1', email: 'ada@new.example.com' });
+  await app.dispatch('PlaceOrder', { orderId: 'new', customerId: 'u1', total: 4.5 });
   await app.query('sales').get('a', latest);
   await expectAllToLookRight(page, {
     explorer: ['explorer?projection=users&table=byCity&key=London&id=u1', '"name": "Ada"'],
-    overview: ['overview', 'fulfilment'],
+    overview: ['overview?timers=fulfilment', 'Set by'],
     totals: ['explorer?projection=sales&table=totals.revenue', 'Japan'],
     history: ['events?projection=users&id=u1', 'ada@new'],
     stream: ['events?stream=user-u1', 'revision 1'],

@@ -68,6 +68,8 @@ test("it shows a reaction's lag, timer and parked events, and pauses, resumes an
   await app.dispatch('Pay', { id: 'a' });
   const { region, button, link, main } = await visit(url);
   await shows(region('mailer'), /catching-up.*Queued\s+2\s+Parked\s+1 event\s+Next timer\s+2099-01-01 00:00:00 UTC/s);
+  await link('Show its timers').click();
+  await shows(region('mailer'), /2099-01-01 00:00:00 UTC\s+Note\s+book-timed\s+order-timed/);
   open();
   await shows(region('mailer'), /live.*Lag\s+none/s);
   await button('Pause').click();

@@ -69,7 +69,7 @@ test('its parked events are listed, discarded and retried, and logged without pa
   await eventually(() => expect(mailed).toEqual(['b', 'c']));
 });
 
-const CONTROLS = ['pause', 'resume', 'parked/retry', 'parked/discard'];
+const CONTROLS = ['pause', 'resume', 'timers', 'parked/retry', 'parked/discard'];
 
 test('all but the list need admin', async () => {
   const { get, post } = await mailing({});

@@ -4,6 +4,7 @@ import { useEffect, useRef, useState } from 'preact/hooks';
 import type { Dispatched } from '../../../src/commands/dispatch-options.js';
 import type { Issue } from '../../../src/errors.js';
 import type { CommandOutline } from '../../../src/http/operations/definitions.js';
+import { clock } from '../../format.js';
 import { Form } from '../../parts/form.js';
 import { Failure } from '../../parts/notices.js';
 import { linkTo } from '../../place.js';
@@ -13,7 +14,8 @@ import { FieldView } from './field-view.js';
 import { allIn, formOf, type Field } from './fields.js';
 
 /** A command may take 30 s, but the operator is told long before that. */
-const PATIENCE_MS = 4_000;
+const OVERDUE_MS = 4_000;
+const PATIENCE_MS = 35_000;
 
 export function CommandForm({
   command: { name, input },
@@ -28,7 +30,8 @@ export function CommandForm({
   const settle = ({ key }: Sent): void =>
     update((draft) => (draft.sent?.key === key ? { ...draft, sent: { ...draft.sent, isInDoubt: false } } : draft));
   const sending = useMutation<Dispatched, ApiError, Sent>({
-    mutationFn: ({ input: body, key }) => send({ path: `commands/${name}`, body, headers: { 'idempotency-key': key } }),
+    mutationFn: ({ input: body, key }) =>
+      send({ path: `commands/${name}`, body, headers: { 'idempotency-key': key }, patienceMs: PATIENCE_MS }),
     onSuccess: (_, which) => settle(which),
     onError: (error, which) => void (settlesIt(error, which) && settle(which)),
   });
@@ -71,8 +74,9 @@ export function CommandForm({
         {sent?.isInDoubt && (!sending.isPending || isOverdue) && (
           <div class="notice wary stack" role="alert">
             <p>
-              <strong>{isAsSent ? 'It' : 'What you sent before'} may have taken effect.</strong>{' '}
-              {sending.error?.message ?? 'No answer has come'}. To try again is safe: it takes effect only once.
+              <strong>{isAsSent ? 'It' : 'What you sent before'} may have taken effect.</strong> No clear answer came
+              {sending.error && ` at ${clock(sending.submittedAt)} (${sending.error.message})`}. To try again is safe:
+              it takes effect only once.
             </p>
             <button type="button" onClick={() => sending.mutate(sent)}>
               Try again
@@ -154,7 +158,7 @@ function errorsIn(form: Field, hasOwn: boolean, issues: readonly Issue[]): Map<s
 function useOverdue(isPending: boolean, since: number): boolean {
   const [overdue, setOverdue] = useState<number>();
   useEffect(() => {
-    const timer = isPending ? setTimeout(setOverdue, PATIENCE_MS, since) : undefined;
+    const timer = isPending ? setTimeout(setOverdue, OVERDUE_MS, since) : undefined;
     return () => clearTimeout(timer);
   }, [isPending, since]);
   return overdue === since;

@@ -13,7 +13,7 @@ type Step = { readonly event: ShownEvent } & Readonly<Record<'before' | 'after',
 
 /** It may have to read the whole log, so it is read once for each visit. */
 export function RowHistory({ projection, id }: { projection: string; id: string }): JSX.Element {
-  const [run] = useState(newRun);
+  const [run, setRun] = useState(newRun);
   // These hold a whole row, which is too much for a URL.
   const [cursors, setCursors] = useState<string[]>([]);
   const body = { id, limit: PAGE_SIZE, cursor: cursors.at(-1) };
@@ -40,6 +40,11 @@ export function RowHistory({ projection, id }: { projection: string; id: string 
           </>
         )}
       </Loaded>
+      {page.error && (
+        <button class="add" onClick={() => setRun(newRun())}>
+          Try again
+        </button>
+      )}
       <Pager
         number={cursors.length + 1}
         previous={cursors.length > 0 ? () => setCursors(cursors.slice(0, -1)) : undefined}

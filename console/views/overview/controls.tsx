@@ -4,6 +4,9 @@ import { ActionFailure } from '../../parts/notices.js';
 import { go, linkTo } from '../../place.js';
 import { newRun, useAction, type Action } from '../../server/cache.js';
 
+/** A rebuild goes on when its caller has left. */
+const PATIENCE_MS = 10_000;
+
 // None of these reports a success: the card shows what is so, and cannot go out of date.
 
 export function ProjectionControls({ status }: { status: ProjectionStatus }): JSX.Element {
@@ -11,8 +14,8 @@ export function ProjectionControls({ status }: { status: ProjectionStatus }): JS
   const path = `projections/${name}`;
   const isStill = state === 'paused' || state === 'halted';
   const [steering, rebuilding] = [useAction(`${isStill} ${!rebuild}`), useAction(`${generation} ${!rebuild}`)];
-  // The card shows a failed rebuild from the status, and a cancelled one is no failure.
-  const isExplained = rebuilding.error?.code === 'aborted' || !!(failure ?? rebuildFailure);
+  // The card shows a rebuild that goes on or has failed, and a cancelled one is no failure.
+  const isExplained = rebuilding.error?.code === 'aborted' || !!(rebuild ?? failure ?? rebuildFailure);
   return (
     <>
       <div class="actions">
@@ -65,7 +68,7 @@ function ActionButton(props: { action: Action<unknown>; path: string; label: str
       aria-disabled={!isIdle}
       aria-busy={action.isPending && action.variables.path === path}
       // The second half of a double click would land on the opposite button.
-      onClick={({ detail: clicks }) => isIdle && clicks < 2 && action.mutate({ path })}
+      onClick={({ detail: clicks }) => isIdle && clicks < 2 && action.mutate({ path, patienceMs: PATIENCE_MS })}
     >
       {label}
     </button>
