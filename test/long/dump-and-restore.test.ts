@@ -23,10 +23,14 @@ async function dumpUnderLoad(...args: string[]) {
   const writers = times(3, () => startWriter({ store, callers: 16 }));
   const done = () => writers.flatMap((writer) => writer.done);
   await inTheEnd(() => expect(done().length).toBeGreaterThan(8_000));
-  const before = done();
-  await run('mongodump', `--uri=${store}`, archive, ...args);
+  // On a busy machine a dump may end before another command does, and is then taken again.
+  const before = await inTheEnd(async () => {
+    const earlier = done();
+    await run('mongodump', `--uri=${store}`, archive, ...args);
+    expect(done().length).toBeGreaterThan(earlier.length);
+    return earlier;
+  });
   const after = done().length;
-  expect(after).toBeGreaterThan(before.length);
   await inTheEnd(() => expect(done().length).toBeGreaterThan(after + 3_000));
   await worker.close();
   return { store, archive, writers, before };
