@@ -1,4 +1,4 @@
-// Set SCREENSHOTS to a folder to keep a picture of each page. docs/console.png is the top of overview-wide-light.png.
+// Set SCREENSHOTS to a folder to keep a picture of each page.
 import { createRequire } from 'node:module';
 import { readFileSync } from 'node:fs';
 import type { AxeResults } from 'axe-core';
