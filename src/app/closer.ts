@@ -65,10 +65,14 @@ export class Closer {
       this.reactions.finish(STEP_MS, reason).then(() => this.dispatcher.finish(STEP_MS, reason)),
       step('ending long work', Promise.allSettled(this.longWork)),
     ]);
-    await step('stopping the workers', Promise.all([this.supervisor.stop(), this.rules.stop()]));
+    this.log.stopRepairs?.();
+    // It holds no lease, and the next start does again what is cut short. So it need not finish its reads.
+    const scanningKeys = this.rules.stop();
+    await step('stopping the workers', this.supervisor.stop());
     await step('handing the leases over', this.membership.leave());
     await step('closing the log', this.log.close());
     await this.store.close();
+    await step('ending the scan of unique keys', scanningKeys);
     if (failures.length === 0) return;
     throw new IndexTableError('unavailable', `The app is closed, but not in good order. ${failures.join('. ')}`);
   }

@@ -129,6 +129,7 @@ export class KeyScan {
       revision > (adopted.get(stream) ?? NO_STREAM);
     const streams = new Set(events.filter(mayGainKeys).map(({ stream }) => stream));
     const adopt = async (stream: string): Promise<void> => {
+      this.closing.throwIfAborted();
       const loaded = await this.states.loadReadable(aggregate, stream);
       if (!loaded.isWhole) this.findings.next({ stream });
       for (const key of uniqueKeysOf(aggregate, loaded.state)) {

@@ -69,6 +69,9 @@ export interface EventLog {
   /** Present where the log keeps data that derives from its events. Says why that cannot be used just now, and never fails. */
   problem?(): Promise<string | undefined>;
 
+  /** For an app that is closing: a long log may take minutes to repair itself, and workers would wait for that. */
+  stopRepairs?(): void;
+
   /** Present where this library keeps the log whole. Checks all of it, and gives the number of its events. */
   inspect?(inspection: LogInspection): Promise<number>;
 

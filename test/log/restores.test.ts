@@ -1,11 +1,15 @@
+import { setTimeout } from 'node:timers/promises';
 import { defineApp, type App } from 'indextable';
 import { describe, expect, test } from 'vitest';
+import { CONTROL } from '../../src/cluster/member.js';
 import { PAGES } from '../../src/log/built-in/pages.js';
 import { STREAMS } from '../../src/log/built-in/stream-chunks.js';
+import { pauseKeyOf } from '../../src/reactions/control-items.js';
+import { order, shopWith, untilStatus } from '../reactions/shop.js';
 import { collect, openApp } from '../support/apps.js';
 import { commandsOnly, counter, countersWith, user } from '../support/domain.js';
 import { eventually, expectError, times } from '../support/outcomes.js';
-import { holdCommits } from '../support/store-spies.js';
+import { around, holdCommits, touches } from '../support/store-spies.js';
 import { embedded, stores, type TestStore } from '../support/stores.js';
 import { backUp, expectRegistered, registerMany } from './backups.js';
 
@@ -93,4 +97,24 @@ test('the status is not green while the stream table is being rebuilt', async ()
   gate.release();
   await refused;
   await eventually(async () => expect(await restarted.status()).toMatchObject({ ok: true }));
+});
+
+test('an app closes in good order while its workers wait for a long repair of the stream table', async () => {
+  const { app, store } = await openLog(
+    embedded,
+    shopWith({ Placed: () => undefined }, { aggregates: [order, user] as never }),
+  );
+  const restore = await backUp(store, STREAMS);
+  await registerMany(app, 'many');
+  await app.verifyLog();
+  await app.pause('mailer');
+  await untilStatus(app, { owner: null });
+  // The repair never gets to move its mark.
+  around('commit', (proceed, commit) => (touches(commit, STREAMS.name) ? setTimeout(20, 'conflict') : proceed()));
+  await restore();
+  // `resume` itself would wait for the repair.
+  await store.commit({ writes: [{ table: CONTROL, deletes: [pauseKeyOf('mailer')] }] });
+  await untilStatus(app, { owner: expect.any(String) });
+  await eventually(async () => expect((await app.status()).problems.join()).toContain('being rebuilt'));
+  await expect(app.close()).resolves.toBeUndefined();
 });

@@ -200,6 +200,10 @@ export class BuiltInLog implements EventLog {
     return Number.isNaN(distance) ? undefined : Math.max(0, distance);
   }
 
+  stopRepairs(): void {
+    this.copier.stopRepairs();
+  }
+
   async close(): Promise<void> {
     await Promise.all([this.commits.close(), this.copier.close()]);
   }

@@ -115,8 +115,13 @@ export class StreamCopier {
     }
   }
 
-  async close(): Promise<void> {
+  /** Whatever waits for a repair then fails, now or later. */
+  stopRepairs(): void {
     this.closing.abort(storeClosed());
+  }
+
+  async close(): Promise<void> {
+    this.stopRepairs();
     await this.running?.catch(() => undefined);
   }
 
