@@ -15,6 +15,7 @@ test('npm start serves the lookups that it prints, and a second start duplicates
     const urls = printed.match(/http:[^']+/g)!;
     const pages = await Promise.all(urls.map(async (url) => (await fetch(`${url}&waitFor=latest`)).json()));
     expect(pages.map(({ items }) => items.length)).toEqual([1, 5, 5, 3, 3, 14, 1, 3]);
+    expect(await (await fetch(new URL(urls[0]!).origin)).text()).toContain('<title>indextable');
     expect(await shop.stop('SIGINT')).toMatchObject({ exitCode: 0, stderr: '' });
     expect(fromLines(await cli.text(['export']))).toHaveLength(1_430);
   }
