@@ -221,10 +221,10 @@ export function testAnyErasure({ runs, steps, slow }: { runs: number; steps: num
           await trial.close();
         }
       });
-      // Without a bias, even the first run draws from all the values.
       const wanted = ['erased', 'parked', 'duplicate-key', 'stream-deleted', ...(isBuiltIn ? ['redacted'] : [])];
       // A few runs on a new seed may not come upon each of them.
       for (let more = 0; more < 8 && wanted.some((outcome) => !(outcome in seen)); more++) {
+        // Without a bias, even the first run draws from all the values.
         await fc.assert(property, { seed: seed + more, numRuns: runs, endOnFailure: true, unbiased: true });
       }
       expect(Object.keys(seen)).toEqual(expect.arrayContaining(wanted));
