@@ -118,3 +118,22 @@ test('an app closes in good order while its workers wait for a long repair of th
   await eventually(async () => expect((await app.status()).problems.join()).toContain('being rebuilt'));
   await expect(app.close()).resolves.toBeUndefined();
 });
+
+test('a copy that a restore cuts in two leaves no event in the stream table that the log lacks', async () => {
+  const { app, open, store } = await openLog(embedded);
+  await registerMany(app, 'early');
+  await app.verifyLog();
+  const restore = await backUp(store, PAGES, STREAMS);
+  await registerMany(app, 'between');
+  await app.verifyLog();
+  let loads = 0;
+  // A copy loads its intent, and then its chunks.
+  around('load', async (proceed, { name }) => {
+    if (name === STREAMS.name && ++loads === 2) await restore();
+    await proceed();
+  });
+  await registerMany(app, 'lost').catch(() => undefined);
+  await app.close();
+  expect(loads).toBeGreaterThan(1);
+  expect(await (await open()).verifyLog()).toMatchObject({ faults: [] });
+});

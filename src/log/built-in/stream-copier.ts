@@ -174,9 +174,16 @@ export class StreamCopier {
 
   private async copy(mark: Mark | undefined, pages: readonly LogPage[], chunks: Iterable<Item>): Promise<Mark> {
     const { first, last, token } = pages.at(-1) as LogPage;
-    await this.store.load(STREAMS, [{ key: intentKey(last), value: { first, last, token } }]);
+    const intent = [{ key: intentKey(last), value: { first, last, token } }];
+    await this.store.load(STREAMS, intent);
     await this.store.load(STREAMS, chunks);
-    return this.moveMark(mark, { through: last });
+    try {
+      return await this.moveMark(mark, { through: last });
+    } catch (error) {
+      // A restore may have moved the mark, and taken the intent away before the chunks came.
+      if (error instanceof MarkMoved) await this.store.load(STREAMS, intent);
+      throw error;
+    }
   }
 
   /** Removes what was copied from pages that the log no longer has. Gives a mark that claims nothing beyond the rest. */
