@@ -1,6 +1,6 @@
 import type { JSX } from 'preact';
 import { useId } from 'preact/hooks';
-import { go } from '../place.js';
+import { go, linkTo } from '../place.js';
 import { Empty } from './notices.js';
 
 interface ChoiceProps {
@@ -26,6 +26,14 @@ export function Choice({ label, options, chosen, linkOf }: ChoiceProps): JSX.Ele
       </select>
     </div>
   );
+}
+
+/** Another projection starts the view afresh, as all else in the URL was about the one before. */
+export function ProjectionChoice({
+  view,
+  ...rest
+}: Pick<ChoiceProps, 'options' | 'chosen'> & { view: string }): JSX.Element {
+  return <Choice label="Projection" {...rest} linkOf={(projection) => linkTo(view, { projection })} />;
 }
 
 export function NoSuch({ kind, name }: { kind: string; name: string | undefined }): JSX.Element {

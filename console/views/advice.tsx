@@ -2,7 +2,7 @@ import type { JSX } from 'preact';
 import type { Advice as Report, IndexAdvice } from '../../src/advise/advice.js';
 import { bytes, clock, count, keyText, percent, rounded } from '../format.js';
 import { Bars } from '../parts/bars.js';
-import { Choice, NoSuch } from '../parts/choice.js';
+import { NoSuch, ProjectionChoice } from '../parts/choice.js';
 import { Facts } from '../parts/facts.js';
 import { Form } from '../parts/form.js';
 import { Empty, Failure, Loading, NeedsAdmin } from '../parts/notices.js';
@@ -31,12 +31,7 @@ export function Advice({ definitions: { admin, projections }, place }: ViewProps
   return (
     <>
       <Form class="toolbar" onSubmit={(read) => measure(read('field'))}>
-        <Choice
-          label="Projection"
-          options={projections}
-          chosen={projection}
-          linkOf={(name) => linkTo('advice', { projection: name })}
-        />
+        <ProjectionChoice view="advice" options={projections} chosen={projection} />
         <label class="field wide">
           Candidate key, with commas between its fields
           <input

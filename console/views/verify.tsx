@@ -2,7 +2,7 @@ import type { JSX } from 'preact';
 import type { ProjectionStatus } from '../../src/status/status.js';
 import type { VerifyReport } from '../../src/verify/findings.js';
 import { clock, count, counted, keyText } from '../format.js';
-import { Choice, NoSuch } from '../parts/choice.js';
+import { NoSuch, ProjectionChoice } from '../parts/choice.js';
 import { ActionFailure, Empty, Failure, Loading, NeedsAdmin } from '../parts/notices.js';
 import { Table } from '../parts/table.js';
 import { chosenOf, go, linkTo } from '../place.js';
@@ -24,12 +24,7 @@ export function Verify({ definitions: { admin, projections }, status, place }: V
   return (
     <>
       <div class="toolbar">
-        <Choice
-          label="Projection"
-          options={projections}
-          chosen={projection}
-          linkOf={(name) => linkTo('verify', { projection: name })}
-        />
+        <ProjectionChoice view="verify" options={projections} chosen={projection} />
         <button class="primary" onClick={verify}>
           Verify
         </button>

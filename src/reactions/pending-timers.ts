@@ -1,9 +1,10 @@
 import pMap from 'p-map';
 import { z } from 'zod';
 import { aLimit } from '../history/first-page.js';
+import { aCursor } from '../history/row-history.js';
 import type { EventLog } from '../log/event-log.js';
 import type { Page } from '../queries/query-types.js';
-import { aText, checkOptions, optionsOf } from '../schemas/check-options.js';
+import { checkOptions, optionsOf } from '../schemas/check-options.js';
 import type { Store } from '../store/store.js';
 import type { Reaction } from './define-reaction.js';
 import { timerIn } from './timer.js';
@@ -22,7 +23,7 @@ export type PendingTimer = z.infer<typeof pendingTimerSchema>;
 
 export const timerPaging = optionsOf({
   limit: aLimit,
-  cursor: aText.nullable().optional().describe('the cursor of the page before'),
+  cursor: aCursor,
 });
 
 export type TimerPaging = z.infer<typeof timerPaging>;

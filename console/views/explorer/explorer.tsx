@@ -3,7 +3,7 @@ import type { ProjectionOutline } from '../../../src/http/operations/definitions
 import type { ProjectionStatus } from '../../../src/status/status.js';
 import { describeIndex, describeTotals } from '../../describe.js';
 import { counted, lagText } from '../../format.js';
-import { Choice, NoSuch } from '../../parts/choice.js';
+import { Choice, NoSuch, ProjectionChoice } from '../../parts/choice.js';
 import { chosenOf, linkTo, Place } from '../../place.js';
 import { statusIn } from '../../server/status.js';
 import type { ViewProps } from '../view.js';
@@ -28,12 +28,7 @@ export function Explorer(props: ViewProps): JSX.Element {
   return (
     <>
       <div class="toolbar">
-        <Choice
-          label="Projection"
-          options={projections}
-          chosen={projection}
-          linkOf={(name) => linkTo('explorer', { projection: name })}
-        />
+        <ProjectionChoice view="explorer" options={projections} chosen={projection} />
         <Choice
           label="Table"
           options={tables}
