@@ -1,15 +1,24 @@
 import { execFile } from 'node:child_process';
 import { join } from 'node:path';
+import { fileURLToPath } from 'node:url';
 import { promisify } from 'node:util';
 import { defineApp, type App, type PortableEvent } from 'indextable';
 import shop from '../../examples/shop/indextable.config.js';
 import { order } from '../../examples/shop/orders.js';
-import { caughtUp, dropDatabase, fillLog, idleCpuMs, median, secondsOf, withApp } from '../support/trial.js';
+import { caughtUp, dropDatabase, fillLog, median, secondsOf, withApp } from '../support/trial.js';
+import { CLI } from './clients.js';
 
 async function medianMs(times: number, work: () => Promise<unknown>): Promise<string> {
   const seconds = [];
   for (let done = 0; done < times; done++) seconds.push(await secondsOf(work));
   return `${Number((1_000 * median(seconds)).toPrecision(2))} ms`;
+}
+
+/** In a process of its own, so that both stores can idle through the same minute. */
+async function idleShare(store: string): Promise<string> {
+  const program = fileURLToPath(new URL('market/idle.ts', import.meta.url));
+  const { stdout } = await promisify(execFile)(process.execPath, [...process.execArgv, program, store]);
+  return `${((100 * JSON.parse(stdout)) / 60_000).toFixed(2)}% of a core`;
 }
 
 const placed = (id: string, at = 0): PortableEvent => ({
@@ -24,18 +33,19 @@ function* generate(count: number, make: (at: number) => PortableEvent): Generato
 
 /** One very common key, one very long stream, doing nothing at all, and asking for help. */
 export async function timeExtremes(url: string, folder: string): Promise<void> {
-  console.log('\n| Case | Result |\n|---|---|');
-  const print = (name: string, result: string) => console.log(`| ${name} | ${result} |`);
+  const table = ['\n| Case | Result |', '|---|---|'];
+  const print = (name: string, result: string) => {
+    console.error(`${name} | ${result}`);
+    table.push(`| ${name} | ${result} |`);
+  };
 
-  for (const [name, store] of Object.entries({ MongoDB: url, embedded: join(folder, 'idle') })) {
-    await dropDatabase(url);
-    const share = (await withApp(shop, { store }, idleCpuMs)) / 60_000;
-    print(`An idle app, ${name}`, `${(100 * share).toFixed(2)}% of a core`);
-  }
+  await dropDatabase(url);
+  const [onMongoDb, embedded] = await Promise.all([idleShare(url), idleShare(join(folder, 'idle'))]);
+  print('An idle app with every feature, MongoDB', onMongoDb);
+  print('An idle app with every feature, embedded', embedded);
 
   const node = (...args: string[]) => medianMs(21, () => promisify(execFile)(process.execPath, args));
-  const cli = new URL('../../dist/cli/main.js', import.meta.url).pathname;
-  print('`indextable --help`', `${await node(cli, '--help')}; \`node -e 0\` ${await node('-e', '0')}`);
+  print('`indextable --help`', `${await node(CLI, '--help')}; \`node -e 0\` ${await node('-e', '0')}`);
 
   await dropDatabase(url);
   await fillLog(
@@ -66,4 +76,5 @@ export async function timeExtremes(url: string, folder: string): Promise<void> {
       print(`A command on a stream of 100,000 events, ${name}`, result);
     });
   }
+  console.log(table.join('\n'));
 }
