@@ -1,18 +1,15 @@
 import { z } from 'zod';
 import { parkedEventSchema, type ParkedEvents, type ParkedListOptions } from '../../consumers/parking.js';
 import { IndexTableError } from '../../errors.js';
-import { firstPage } from '../../history/first-page.js';
-import { limits } from '../../limits.js';
+import { aLimit, firstPage } from '../../history/first-page.js';
 import { isPosition } from '../../log/position.js';
 import { parseInteger } from '../../queries/text-query.js';
-import { aText, aWholeNumber, checkValue, oneOf, optionsOf } from '../../schemas/check-options.js';
+import { aText, checkValue, oneOf, optionsOf } from '../../schemas/check-options.js';
 import type { Context, Operation } from '../operation.js';
 import { boolean, described, integer, object, text } from '../schemas.js';
 import { control, routeOf, type Target } from './admin-operation.js';
 import { pageOf } from './keyed-routes.js';
 import { limit } from './lookup-parameters.js';
-
-const PARKED_LISTED = 100;
 
 const RETRY_SUMMARIES = {
   projection: "run a row's parked events again, or every row's",
@@ -60,8 +57,8 @@ async function pageOfParked(
   parked: ParkedEvents,
   query: Partial<Record<keyof typeof listing, string>>,
 ): Promise<object> {
-  const most = query.limit === undefined ? PARKED_LISTED : parseInteger('limit', query.limit);
-  checkValue('The URL', 'limit', most, aWholeNumber(1, limits.pageSize), 'invalid-input');
+  const most = query.limit === undefined ? undefined : parseInteger('limit', query.limit);
+  checkValue('The URL', 'limit', most, aLimit, 'invalid-input');
   checkValue('The URL', 'stuck', query.stuck ?? 'false', oneOf('true', 'false'), 'invalid-input');
   const after = query.cursor === undefined ? undefined : placeIn(query.cursor);
   const events = parked.list({ id: query.id, stuck: query.stuck === 'true', after });
