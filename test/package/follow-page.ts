@@ -29,8 +29,9 @@ export async function followPage(blocks: readonly Block[], project: string): Pro
   const port = await freePort();
   let output = '';
   for (const { language, file, text } of blocks) {
-    if (language === 'ts') writeFileSync(join(project, file!), text);
-    else if (language === 'diff') applyDiff(join(project, file!), text);
+    const path = join(project, file ?? '');
+    if (language === 'ts') writeFileSync(path, text);
+    else if (language === 'diff') writeFileSync(path, patched(readFileSync(path, 'utf8'), text));
     else if (language === 'sh') output = await run(project, text.replaceAll(':3000', `:${port}`), port);
     else if (language === 'text') expect(output).toMatch(patternOf(text));
     else throw new Error(`No test runs a block of "${language}"`);
@@ -47,16 +48,15 @@ function run(project: string, script: string, port: number): Promise<string> {
   return sh(project, rest!);
 }
 
-function applyDiff(path: string, diff: string): void {
+export function patched(before: string, diff: string): string {
   const side = (without: string) =>
     diff
       .split('\n')
       .filter((line) => line[0] !== without)
       .map((line) => line.slice(1))
       .join('\n');
-  const before = readFileSync(path, 'utf8');
   expect(before).toContain(side('+'));
-  writeFileSync(path, before.replace(side('+'), side('-')));
+  return before.replace(side('+'), side('-'));
 }
 
 /** An ellipsis stands for anything. */

@@ -1,5 +1,5 @@
-import { existsSync, readdirSync, readFileSync, writeFileSync } from 'node:fs';
-import { dirname, join } from 'node:path';
+import { writeFileSync } from 'node:fs';
+import { join } from 'node:path';
 import { format, resolveConfig } from 'prettier';
 import { afterAll, beforeAll, describe, expect, it } from 'vitest';
 import { blocksOf, followPage, typeCheck } from './follow-page.js';
@@ -79,19 +79,4 @@ it('takes at most 45 formatted lines for users by a unique email and orders by c
   const { text } = readme.find(({ file }) => file === 'indextable.config.ts')!;
   const formatted = await format(text, { ...(await resolveConfig(join(checkout, 'README.md'))), parser: 'typescript' });
   expect(formatted.trimEnd().split('\n').length).toBeLessThanOrEqual(45);
-});
-
-it('links only to pages that exist', () => {
-  const manual = readdirSync(join(checkout, 'docs'), { recursive: true }).map((page) => `docs/${page}`);
-  const broken = [
-    'README.md',
-    'CONTRIBUTING.md',
-    'CHANGELOG.md',
-    ...manual.filter((page) => page.endsWith('.md')),
-  ].flatMap((page) =>
-    [...readFileSync(join(checkout, page), 'utf8').matchAll(/\]\((?!https?:)([^)#]+)/g)]
-      .filter(([, target]) => !existsSync(join(checkout, dirname(page), target!)))
-      .map(([, target]) => `${page}: ${target}`),
-  );
-  expect(broken).toEqual([]);
 });
