@@ -23,6 +23,24 @@ test('an interrupted rebuild ends with 130', async () => {
   expect(await cliOn(SHOP)(['rebuild'], { signal: AbortSignal.abort() })).toMatchObject({ exitCode: 130 });
 });
 
+test('the status says why the last rebuild failed, until one succeeds', async () => {
+  const cli = cliOn(TICKETS);
+  vi.stubEnv('TICKETS_FIXED', '1');
+  // Among many, so that it is none of the samples that would keep the failing code from starting.
+  await cli.load(Array.from({ length: 100 }, (_, floor) => opened(`t${floor}`, floor)));
+  await cli.text(['rebuild']);
+
+  vi.stubEnv('TICKETS_FIXED', '');
+  expect(await cli(['rebuild', 'halting'])).toMatchObject({ exitCode: 6 });
+  const { stdout } = await cli(['status']);
+  expect(stdout).toMatch(/halting +live[^]*\nThe last rebuild of halting failed: .*no such floor/);
+  expect(stdout).not.toContain('hunter2');
+
+  vi.stubEnv('TICKETS_FIXED', '1');
+  await cli.text(['rebuild', 'halting']);
+  expect(await cli.text(['status'])).not.toContain('The last rebuild');
+});
+
 test('verify ends with 1 on a difference, and --repair mends it', async () => {
   const cli = cliOn(SHOP);
   await cli.load(manyUsers(3));
