@@ -3,9 +3,10 @@ import { joinedProjecting } from './derived/projecting.js';
 import { joinedQueries } from './derived/queries.js';
 import { eraseMany, eraseOne } from './erasure/erasing.js';
 import { history } from './erasure/history.js';
-import { loneCommands, manyCommands, visibility } from './goals/commands.js';
+import { loneCommands, manyCommands, projectedCommands, visibility } from './goals/commands.js';
 import { handlerLookups, httpLookups, loneLookups, manyLookups } from './goals/lookups.js';
-import { catchUp, largeRebuild, rebuild, rebuildFromEventStore, smallRebuild } from './goals/projecting.js';
+import { grownLog, importWithIds, largeImport, largeRebuild, plainImport, sparse, storedBytes } from './goals/logs.js';
+import { catchUp, rebuild, rebuildFromEventStore, smallRebuild } from './goals/projecting.js';
 import { backlog, dispatching, handlerLatency } from './reactions/handling.js';
 import { idleTimers } from './reactions/timers.js';
 import { neighbours } from './scale/neighbours.js';
@@ -20,6 +21,7 @@ export const groups: Record<string, Contest[]> = {
     smallRebuild,
     catchUp,
     manyCommands,
+    projectedCommands,
     loneCommands,
     manyLookups,
     loneLookups,
@@ -32,7 +34,8 @@ export const groups: Record<string, Contest[]> = {
   derived: [...addedIndex, ...joinedQueries, ...joinedProjecting],
   reactions: [backlog, dispatching, handlerLatency, idleTimers],
   erasure: [eraseOne, eraseMany, history],
-  large: [largeRebuild],
+  logs: [grownLog, sparse, plainImport, importWithIds, storedBytes],
+  large: [largeImport, largeRebuild],
   shapes,
   costs,
 };

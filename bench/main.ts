@@ -4,16 +4,16 @@ import { startReplicaSet, withDatabase } from '../test/support/mongodb-servers.j
 import { countRequests } from './azure/count-requests.js';
 import { contests, groups, OURS } from './contests.js';
 import { runContest, type Result } from './run-contest.js';
-import { withDb } from './support/trial.js';
+import { isRate, withDb } from './support/trial.js';
 import { timeFeatures } from './width/features.js';
 
-// npm run bench -- [--runs 3] [goals | scale | derived | reactions | erasure | large | shapes | costs | features | azure | the name of one row]...
+// npm run bench -- [--runs 3] [goals | logs | scale | derived | reactions | erasure | large | shapes | costs | features | azure | the name of one row]...
 
 const { values, positionals } = parseArgs({
   allowPositionals: true,
   options: { runs: { type: 'string', default: '3' } },
 });
-const wanted = positionals.length > 0 ? positionals : ['goals', 'scale', 'derived', 'reactions', 'erasure'];
+const wanted = positionals.length > 0 ? positionals : ['goals', 'logs', 'scale', 'derived', 'reactions', 'erasure'];
 const chosen = wanted.flatMap((name) => {
   const found = ['features', 'azure'].includes(name)
     ? []
@@ -45,14 +45,15 @@ try {
   await server?.stop();
 }
 
-function lineOf({ contest: { title, unit, floor, goal }, medians, note, ratio }: Result): string {
+function lineOf({ contest, medians, note, ratio }: Result): string {
+  const { title, unit, floor, goal } = contest;
   const amount = (value: number) => value.toLocaleString('en', { maximumSignificantDigits: 3 });
   const others = Object.entries(medians).flatMap(([name, value]) => (name === OURS ? [] : `${name}: ${amount(value)}`));
   const verdict = (target?: number) => {
     if (target === undefined || ratio === undefined) return '';
-    return `${target}× ${(unit === 'ms' ? ratio <= target : ratio >= target) ? 'met' : 'missed'}`;
+    return `${target}× ${(isRate(contest) ? ratio >= target : ratio <= target) ? 'met' : 'missed'}`;
   };
   const ours = `${amount(medians[OURS]!)} ${unit}${note ? `, ${note}` : ''}`;
-  const compared = ratio === undefined ? '' : `${ratio.toFixed(2)}×${unit === 'ms' ? ' as long' : ''}`;
+  const compared = ratio === undefined ? '' : `${ratio.toPrecision(3)}×${unit === 'ms' ? ' as long' : ''}`;
   return `| ${[title, ours, others.join('; '), compared, verdict(floor), verdict(goal)].join(' | ')} |`;
 }

@@ -1,7 +1,7 @@
 import { fork } from 'node:child_process';
 import { once } from 'node:events';
 import { contendersOf, OURS } from './contests.js';
-import { dropDatabase, median, withDb, type Contest, type Measured } from './support/trial.js';
+import { dropDatabase, isRate, median, withDb, type Contest, type Measured } from './support/trial.js';
 
 export interface Result {
   readonly contest: Contest;
@@ -34,7 +34,7 @@ export async function runContest(contest: Contest, url: string, runs: number): P
   if (answers.size > 1) throw new Error(`The contenders of "${contest.name}" disagree: ${[...answers].join('; ')}`);
   const medians = Object.fromEntries(measured.map(({ name, runs }) => [name, median(runs.map(({ value }) => value))]));
   const rivals = Object.keys(contest.rivals).map((name) => medians[name]!);
-  const best = contest.unit === 'ms' ? Math.min(...rivals) : Math.max(...rivals);
+  const best = isRate(contest) ? Math.max(...rivals) : Math.min(...rivals);
   return {
     contest,
     medians,

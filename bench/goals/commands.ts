@@ -1,12 +1,14 @@
 import { setTimeout } from 'node:timers/promises';
 import { createApp, defineApp, type App, type AppDefinition, type PortableEvent } from 'indextable';
 import pMap from 'p-map';
+import shop from '../../examples/shop/indextable.config.js';
 import { order } from '../../examples/shop/orders.js';
 import { user } from '../../examples/shop/users.js';
 import { Answers } from '../support/answers.js';
 import { commandFor, standardMix } from '../support/mix.js';
 import { standardTables } from '../support/shop-tables.js';
 import {
+  caughtUp,
   dropDatabase,
   inParallel,
   median,
@@ -20,6 +22,8 @@ import {
 interface Handler {
   send(event: PortableEvent): Promise<unknown>;
   typesIn(stream: string): Promise<string[]>;
+  /** Resolves once the work that commands leave behind is done. */
+  finish?(): Promise<unknown>;
   close(): Promise<void>;
 }
 
@@ -28,7 +32,7 @@ export const plainAggregates = [{ ...user, rules: [] }, order];
 
 function indextable(definition: AppDefinition): (store: string) => Promise<Handler> {
   return async (store) => {
-    const app = (await createApp(definition, { store, workers: false })) as App;
+    const app = (await createApp(definition, { store, workers: definition.projections.length > 0 })) as App;
     return {
       send: (event) => app.dispatch(...commandFor(event)),
       async typesIn(stream) {
@@ -36,6 +40,7 @@ function indextable(definition: AppDefinition): (store: string) => Promise<Handl
         for await (const { type } of app.read(stream)) types.push(type);
         return types;
       },
+      finish: () => caughtUp(app),
       close: () => app.close(),
     };
   };
@@ -57,10 +62,12 @@ function commanding(open: (url: string) => Promise<Handler>, callers: number, ea
     const handler = await open(url);
     const mixes = (count: number, tag: string) =>
       Array.from({ length: callers }, (_, caller) => [...standardMix(count, caller + 1, `${tag}${caller}`)]);
-    const send = (all: PortableEvent[][]) =>
-      inParallel(callers, async (caller) => {
+    const send = async (all: PortableEvent[][]) => {
+      await inParallel(callers, async (caller) => {
         for (const event of all[caller]!) await handler.send(event);
       });
+      await handler.finish?.();
+    };
     await send(mixes(Math.ceil(each / 4), 'w'));
     const timed = mixes(each, 'c');
     const seconds = await secondsOf(() => send(timed));
@@ -89,6 +96,16 @@ export const manyCommands: Contest = {
   floor: 3,
   goal: 5,
   ...commandContest(64, 200),
+};
+
+export const projectedCommands: Contest = {
+  name: 'commands-projected',
+  title: 'Commands, 64 callers, with workers and a unique rule, until all are projected',
+  unit: 'commands/s',
+  floor: 3,
+  goal: 5,
+  ours: commanding(indextable(shop), 64, 200),
+  rivals: { 'evtstore with neither': commanding(handlers.evtstore, 64, 200) },
 };
 
 export const loneCommands: Contest = {
@@ -129,7 +146,7 @@ export const visibility: Contest = {
   name: 'latency',
   title: 'Command to visible row, median at 100 commands/s',
   unit: 'ms',
-  floor: 4,
+  floor: 2.8,
   goal: 2,
   ours: untilVisible(defineApp({ aggregates: plainAggregates, projections: standardTables.projections })),
   rivals: {

@@ -74,16 +74,16 @@ function lookupContest(
 export const manyLookups: Contest = {
   name: 'lookups',
   title: 'Lookups by email, 64 callers, keys only',
-  floor: 2,
-  goal: 4,
+  floor: 3,
+  goal: 5,
   ...lookupContest(keysOnly, 64, 600),
 };
 
 export const loneLookups: Contest = {
   name: 'lookup',
   title: 'Lookups, one caller, whole row copied',
-  floor: 0.7,
-  goal: 0.9,
+  floor: 0.75,
+  goal: 1,
   ...lookupContest(wholeRow, 1, 10_000),
 };
 
@@ -114,8 +114,8 @@ export const httpLookups: Contest = {
   name: 'http',
   title: 'Lookups over HTTP, 64 connections',
   unit: 'lookups/s',
-  floor: 1.2,
-  goal: 2,
+  floor: 2,
+  goal: 3,
   prepare: (store) => addUsers(store, keysOnly),
   ours: overHttp('indextable'),
   rivals: { 'bare Fastify with that findOne': overHttp('bare') },

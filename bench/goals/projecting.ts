@@ -125,8 +125,8 @@ export const rebuild: Contest = {
 export const catchUp: Contest = {
   name: 'catch-up',
   title: 'Catch-up, 200k events behind',
-  floor: 2,
-  goal: 3,
+  floor: 3,
+  goal: 4,
   ...catchUpContest(standard(200_000)),
 };
 
@@ -167,28 +167,4 @@ export const rebuildFromEventStore: Contest = {
       return { value: count / seconds };
     },
   },
-};
-
-function timedRebuild(count: number, suffix: string): Contender {
-  return async (url) => {
-    const { value, note } = await rebuilding(standard(count), false)(url.replace('/bench', `/bench${suffix}`), '');
-    if (process.resourceUsage().maxRSS > 1024 * 1024) throw new Error(`It must stay under 1 GiB, and had ${note}`);
-    return { value: (count * 1_000) / value, note };
-  };
-}
-
-export const largeRebuild: Contest = {
-  name: 'rebuild-5m',
-  title: 'Rebuild, 5M events',
-  unit: 'ms',
-  floor: 20,
-  goal: 12,
-  async prepare(store, defer) {
-    const small = store.replace('/bench', '/bench_small');
-    defer(() => dropDatabase(small));
-    await fillLog({ store }, standardMix(5_000_000));
-    await fillLog({ store: small }, standardMix(500_000));
-  },
-  ours: timedRebuild(5_000_000, ''),
-  rivals: { '500k events': timedRebuild(500_000, '_small') },
 };

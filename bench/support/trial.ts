@@ -13,8 +13,8 @@ export interface Measured {
 export interface Contest {
   readonly name: string;
   readonly title: string;
-  /** For a rate more is better, and for a time less. */
-  readonly unit: 'events/s' | 'commands/s' | 'lookups/s' | 'ms';
+  /** For a rate more is better, and for a time or a size less. */
+  readonly unit: 'events/s' | 'commands/s' | 'lookups/s' | 'ms' | 'MB';
   readonly floor?: number;
   readonly goal?: number;
   /** Runs once, and may give a second URL for the contenders. `defer` takes what to do afterwards. */
@@ -26,6 +26,10 @@ export interface Contest {
   readonly beside?: Record<string, Contender>;
 }
 
+export function isRate({ unit }: Contest): boolean {
+  return unit.endsWith('/s');
+}
+
 export type Contender = (url: string, other: string) => Promise<Measured>;
 
 export async function secondsOf(work: () => Promise<unknown>): Promise<number> {
@@ -34,9 +38,9 @@ export async function secondsOf(work: () => Promise<unknown>): Promise<number> {
   return (performance.now() - startedAt) / 1_000;
 }
 
-/** The CPU time that this process takes in a minute, once the work of starting has died down. */
+/** The CPU time that this process takes in a minute, once V8 has collected the garbage of the work before it. */
 export async function idleCpuMs(): Promise<number> {
-  await setTimeout(10_000);
+  await setTimeout(50_000);
   const before = process.cpuUsage();
   await setTimeout(60_000);
   const { user, system } = process.cpuUsage(before);
