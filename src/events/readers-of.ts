@@ -23,9 +23,14 @@ export function readersOf({ aggregates, projections, reactions }: Readers, strea
   const isIn = (category: string): boolean => stream.startsWith(category) && stream[category.length] === '-';
   const readers = new Set<EventSchemas>();
   for (const { name, events } of aggregates) if (isIn(name)) readers.add(events);
-  for (const { categories, events } of [...withJoined(projections), ...reactions]) {
+  const consider = ({ categories, events }: Folder): void => {
     if (categories.length === 0 || categories.some(isIn)) readers.add(events);
+  };
+  for (const projection of projections) {
+    consider(projection);
+    for (const { from } of projection.joins) consider(from);
   }
+  reactions.forEach(consider);
   return [...readers];
 }
 

@@ -21,6 +21,12 @@ export interface StreamRead {
   readonly allowStale?: boolean;
 }
 
+/** The events of some categories from the start of the log up to a position, in order. */
+export interface Skimmed {
+  readonly through: Position;
+  readonly batches: AsyncIterable<readonly LogEvent[]>;
+}
+
 /** What a log is given to check itself. */
 export interface LogInspection {
   readonly repair: boolean;
@@ -72,6 +78,9 @@ export interface EventLog {
   /** For an app that is closing: a long log may take minutes to repair itself, and workers would wait for that. */
   stopRepairs?(): void;
 
+  /** Present where the log can spend memory on a quicker import. It gives the function that ends that. */
+  beginImport?(): () => void;
+
   /** Present where this library keeps the log whole. Checks all of it, and gives the number of its events. */
   inspect?(inspection: LogInspection): Promise<number>;
 
@@ -103,6 +112,12 @@ export interface EventLog {
    * Throws `log-mismatch` where the log shows that they are not its own.
    */
   read(after: Position, through: Position): AsyncIterable<readonly LogEvent[]>;
+
+  /**
+   * Present where the log can find a category's events without reading the others. It may stop short of `through`.
+   * Gives nothing where `read` is the quicker way.
+   */
+  skim?(categories: readonly string[], through: Position): Promise<Skimmed | undefined>;
 
   /**
    * Every event after the bookmark, and then new ones as they come, until the signal ends the loop.

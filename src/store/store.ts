@@ -35,7 +35,12 @@ export interface KeyRange {
   readonly to: string;
 }
 
-export interface Scan extends KeyRange {
+export interface ScanRange extends KeyRange {
+  /** The one field that the caller reads, whose name is a plain word. The store may leave out the others. */
+  readonly field?: string;
+}
+
+export interface Scan extends ScanRange {
   readonly limit: number;
   readonly reverse?: boolean;
 }

@@ -1,7 +1,7 @@
 import { Batcher } from '../async/batcher.js';
 import { beyond } from '../keys/key-range.js';
 import type { Fields } from '../values/plain-data.js';
-import type { Item, KeyRange, Scan, Scanned, Store, Table } from './store.js';
+import type { Item, KeyRange, Scan, Scanned, ScanRange, Store, Table } from './store.js';
 
 const sharedReaders = new WeakMap<Store, Map<Table, TableReader<Fields>>>();
 
@@ -49,8 +49,8 @@ export class TableReader<Value extends Fields> {
     return results;
   }
 
-  scan(range: KeyRange, limit: number, reverse = false): Promise<Scanned<Value>> {
-    return this.scans.load({ from: range.from, to: range.to, limit, reverse });
+  scan({ from, to, field }: ScanRange, limit: number, reverse = false): Promise<Scanned<Value>> {
+    return this.scans.load({ from, to, field, limit, reverse });
   }
 
   async last(range: KeyRange): Promise<Item<Value> | undefined> {
@@ -63,7 +63,7 @@ export class TableReader<Value extends Fields> {
 
   /** The whole range, a chunk at a time. The next chunk is on its way while the caller works on this one. */
   async *inChunks(
-    range: KeyRange,
+    range: ScanRange,
     size = 1_000,
     sizeAfter = (_: Item<Value>[]): number => size,
   ): AsyncGenerator<Item<Value>[]> {
@@ -71,7 +71,7 @@ export class TableReader<Value extends Fields> {
     while (next) {
       const { items, more }: Scanned<Value> = await next;
       const last = items.at(-1);
-      next = more && last ? this.scan(beyond(range, last.key), sizeAfter(items)) : undefined;
+      next = more && last ? this.scan({ ...range, ...beyond(range, last.key) }, sizeAfter(items)) : undefined;
       next?.catch(() => undefined); // It is awaited later, or not at all if the caller leaves.
       if (last) yield items;
     }

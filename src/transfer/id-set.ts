@@ -28,6 +28,7 @@ export class IdSet {
   }
 }
 
-export function digestOf(id: string): bigint {
-  return BigInt(`0x${hash('sha1', id).slice(0, 16)}`);
+/** An id need only be unique in its stream. */
+export function digestOf(id: string, stream = ''): bigint {
+  return BigInt(`0x${hash('sha1', id + stream).slice(0, 16)}`);
 }

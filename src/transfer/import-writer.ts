@@ -4,13 +4,13 @@ import type { EventLog, NewEvent, StreamAppend } from '../log/event-log.js';
 import { START, type Position } from '../log/position.js';
 import type { CheckedEvent } from './event-checker.js';
 import { digestOf } from './id-set.js';
-import { KnownStreams, type KnownStream } from './known-streams.js';
+import { KnownStreams } from './known-streams.js';
 
 const CONFLICT_PATIENCE_MS = 30_000;
 
 /** Events that follow each other in the input, and belong to one stream. */
 interface Run {
-  readonly stream: KnownStream;
+  readonly stream: string;
   readonly events: NewEvent[];
 }
 
@@ -32,24 +32,22 @@ export class ImportWriter {
   }
 
   async write(batch: readonly CheckedEvent[]): Promise<void> {
+    const runs = runsOf(batch);
     if (!batch.some(({ hasOwnId }) => hasOwnId)) {
-      await this.append(runsOf(batch).map((run) => ({ ...run, expected: 'any' })));
+      await this.append(runs.map(({ stream, events }) => ({ stream, expected: 'any', events })));
       return;
     }
-    const streams = await this.streams.take(new Set(batch.map(({ stream }) => stream)));
-    const runs = runsOf(batch).map(({ stream, events }) => ({ stream: streams.get(stream) as KnownStream, events }));
+    await this.streams.meet(new Set(runs.map(({ stream }) => stream)));
     // Only an atomic append tells, when it conflicts, that none of its events were written by us.
     for (const group of this.log.appendsAtomically ? [runs] : runs.map((run) => [run])) {
       if (!(await this.appendMissing(group))) await this.contend(group);
     }
-    this.streams.keep(streams.values());
   }
 
   /** This process's commands wait meanwhile, or a busy stream would move on before every try. */
   private contend(runs: readonly Run[]): Promise<void> {
     const streams = new Set(runs.map(({ stream }) => stream));
-    const names = [...streams].map(({ name }) => name);
-    return this.turns.take(names, async () => {
+    return this.turns.take([...streams], async () => {
       for (const deadline = performance.now() + CONFLICT_PATIENCE_MS; performance.now() < deadline;) {
         // A conflict with nothing new to read means that the log has removed the stream's last events.
         const isRemoved = !(await this.streams.readOn(streams));
@@ -61,23 +59,21 @@ export class ImportWriter {
 
   /** False after a conflict. */
   private async appendMissing(runs: readonly Run[], atAnyRevision = false): Promise<boolean> {
-    const added = new Map<KnownStream, Set<bigint>>();
+    const { streams } = this;
+    const added = new Map<string, Set<bigint>>();
     const appends: StreamAppend[] = [];
     for (const { stream, events } of runs) {
       const digests = added.get(stream) ?? new Set();
       added.set(stream, digests);
-      const expected = atAnyRevision ? 'any' : stream.revision + digests.size;
+      const expected = atAnyRevision ? 'any' : streams.revisionOf(stream) + digests.size;
       const missing = events.filter(({ id }) => {
-        const digest = digestOf(id);
-        return !stream.ids.has(digest) && !digests.has(digest) && digests.add(digest);
+        const digest = digestOf(id, stream);
+        return !streams.has(stream, digest) && !digests.has(digest) && digests.add(digest);
       });
-      if (missing.length > 0) appends.push({ stream: stream.name, expected, events: missing });
+      if (missing.length > 0) appends.push({ stream, expected, events: missing });
     }
     if (!(await this.append(appends))) return false;
-    for (const [stream, digests] of added) {
-      for (const digest of digests) stream.ids.add(digest);
-      stream.revision += digests.size;
-    }
+    for (const [stream, digests] of added) streams.add(stream, digests, streams.revisionOf(stream) + digests.size);
     return true;
   }
 
@@ -91,8 +87,8 @@ export class ImportWriter {
   }
 }
 
-function runsOf(batch: readonly CheckedEvent[]): { stream: string; events: NewEvent[] }[] {
-  const runs: { stream: string; events: NewEvent[] }[] = [];
+function runsOf(batch: readonly CheckedEvent[]): Run[] {
+  const runs: Run[] = [];
   for (const { stream, event } of batch) {
     const last = runs.at(-1);
     if (last?.stream === stream) last.events.push(event);

@@ -89,6 +89,7 @@ export class Importer {
       // One batch is checked while the one before it is written.
       let writing: Promise<void> = Promise.resolve();
       let [batch, bytes]: [CheckedEvent[], number] = [[], 0];
+      const endImport = log.beginImport?.();
       try {
         for await (const given of events) {
           const label = `Event ${++number}`;
@@ -100,10 +101,11 @@ export class Importer {
           (writing = write(batch)).catch(() => undefined);
           [batch, bytes] = [[], 0];
         }
-      } finally {
         await writing;
+        await write(batch);
+      } finally {
+        await writing.finally(endImport);
       }
-      await write(batch);
     });
     for (let from = 0; from < erasures.length; from += limits.erasedStreams) {
       await this.eraser.erase(erasures.slice(from, from + limits.erasedStreams), { signal });

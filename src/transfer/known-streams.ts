@@ -1,28 +1,18 @@
-import { LRUCache } from 'lru-cache';
 import pMap from 'p-map';
+import { bucketOf } from '../keys/bucket.js';
 import { NO_STREAM, type EventLog } from '../log/event-log.js';
+import { IMPORT_STREAM_BYTES, weightOfStream } from '../log/stream-memory.js';
 import { digestOf, IdSet } from './id-set.js';
 
-/** A shorter stream costs little to read again. */
-const LONG_STREAM = 200;
-const SHORT_STREAM_BYTES = 48 * 1024 * 1024;
+/** Streams share sets, as one each would take far more room than its ids. Only ids in one set can be mistaken for each other. */
+const ID_SETS = 1_024;
 const STREAMS_AT_ONCE = 512;
 
-/** The ids that a stream has, up to a revision. It may have moved on since. */
-export interface KnownStream {
-  readonly name: string;
-  readonly ids: IdSet;
-  revision: number;
-}
-
-/** What one import has seen of the streams that it writes to. */
+/** What one import has seen of the streams that it writes to: the ids of each, up to a revision. It may have moved on since. */
 export class KnownStreams {
-  /** Never forgotten, or input that goes round many long streams would read them all again for every batch. */
-  private readonly long = new Map<string, KnownStream>();
-  private readonly short = new LRUCache<string, KnownStream>({
-    maxSize: SHORT_STREAM_BYTES,
-    sizeCalculation: ({ ids }, name) => 350 + name.length + 50 * ids.size,
-  });
+  private readonly revisions = new Map<string, number>();
+  private readonly ids = new Map<number, IdSet>();
+  private bytes = 0;
 
   constructor(
     private readonly log: EventLog,
@@ -30,40 +20,56 @@ export class KnownStreams {
     private isBlank: boolean,
   ) {}
 
-  /** Takes streams out to work on. `keep` puts them back. */
-  async take(names: Iterable<string>): Promise<Map<string, KnownStream>> {
-    const streams = new Map<string, KnownStream>();
-    const unread: KnownStream[] = [];
-    for (const name of names) {
-      const known = this.long.get(name) ?? this.short.peek(name);
-      const stream = known ?? { name, ids: new IdSet(), revision: NO_STREAM };
-      streams.set(name, stream);
-      if (known) this.short.delete(name);
-      else unread.push(stream);
+  /** Comes to know these streams. To make room it may forget all others. */
+  async meet(streams: ReadonlySet<string>): Promise<void> {
+    if (this.bytes > IMPORT_STREAM_BYTES) this.forgetAll();
+    const unknown = [...streams].filter((stream) => !this.revisions.has(stream));
+    for (const stream of unknown) {
+      this.revisions.set(stream, NO_STREAM);
+      this.bytes += weightOfStream(stream);
     }
     // An append that relies on a stale read conflicts.
-    if (!this.isBlank) await this.readOn(unread, true);
-    return streams;
+    if (!this.isBlank) await this.readOn(unknown, true);
   }
 
-  keep(streams: Iterable<KnownStream>): void {
-    for (const stream of streams) (stream.ids.size >= LONG_STREAM ? this.long : this.short).set(stream.name, stream);
+  revisionOf(stream: string): number {
+    return this.revisions.get(stream) ?? NO_STREAM;
+  }
+
+  has(stream: string, digest: bigint): boolean {
+    return this.idsOf(stream).has(digest);
+  }
+
+  add(stream: string, digests: Iterable<bigint>, revision: number): void {
+    const ids = this.idsOf(stream);
+    for (const digest of digests) ids.add(digest);
+    this.revisions.set(stream, revision);
   }
 
   /** Reads the rest of these streams, and says whether any had more. From then on no stream is taken to be new. */
-  async readOn(streams: Iterable<KnownStream>, allowStale = false): Promise<boolean> {
+  async readOn(streams: Iterable<string>, allowStale = false): Promise<boolean> {
     this.isBlank = false;
     let hadMore = false;
-    const read = async (stream: KnownStream): Promise<void> => {
-      for await (const events of this.log.readStream(stream.name, { from: stream.revision + 1, allowStale })) {
-        for (const { id, revision } of events) {
-          stream.ids.add(digestOf(id));
-          stream.revision = revision;
-        }
+    const read = async (stream: string): Promise<void> => {
+      for await (const events of this.log.readStream(stream, { from: this.revisionOf(stream) + 1, allowStale })) {
+        for (const { id, revision } of events) this.add(stream, [digestOf(id, stream)], revision);
         hadMore = true;
       }
     };
     await pMap(streams, read, { concurrency: STREAMS_AT_ONCE });
     return hadMore;
+  }
+
+  private idsOf(stream: string): IdSet {
+    const bucket = bucketOf(stream, ID_SETS);
+    const ids = this.ids.get(bucket) ?? new IdSet();
+    if (ids.size === 0) this.ids.set(bucket, ids);
+    return ids;
+  }
+
+  private forgetAll(): void {
+    this.revisions.clear();
+    this.ids.clear();
+    [this.bytes, this.isBlank] = [0, false];
   }
 }

@@ -14,11 +14,13 @@ import type {
   InlineWriter,
   LogEvent,
   LogInspection,
+  Skimmed,
   StreamAppend,
   StreamRead,
 } from '../event-log.js';
 import { START, toPosition, type Position } from '../position.js';
 import { BuiltInPurger } from './built-in-purger.js';
+import { CategoryReader } from './category-reader.js';
 import { GroupCommit } from './group-commit.js';
 import { streamsOf } from './lay-out-page.js';
 import { LogCheck } from './log-check.js';
@@ -109,6 +111,10 @@ export class BuiltInLog implements EventLog {
     return end;
   }
 
+  beginImport(): () => void {
+    return this.tail.revisions.beginImport();
+  }
+
   writeInline(writer: InlineWriter): void {
     this.writer.inline = writer;
   }
@@ -151,21 +157,29 @@ export class BuiltInLog implements EventLog {
     let next = numberOf(after) + 1;
     let [batch, bytes]: [LogEvent[], number] = [[], 0];
     if (next > last) return;
-    for await (const events of this.pagesHolding(next, last)) {
-      const first = numberOf(events[0]?.position ?? START);
-      if (first > next) break;
-      for (const event of events.slice(next - first, last - first + 1)) {
-        batch.push(event);
-        bytes += event.bytes;
-        next++;
+    for await (const pages of this.pagesHolding(next, last)) {
+      for (const events of pages) {
+        const first = numberOf(events[0]?.position ?? START);
+        if (first > next) throw missingEvent(next);
+        for (const event of events.slice(next - first, last - first + 1)) {
+          batch.push(event);
+          bytes += event.bytes;
+          next++;
+        }
+        if (batch.length === 0 || (batch.length < BATCH.events && bytes < BATCH.bytes && next <= last)) continue;
+        yield this.amendments.apply(batch);
+        if (next > last) return;
+        [batch, bytes] = [[], 0];
+        await setImmediate(); // A long replay must not starve queries and heartbeats.
       }
-      if (batch.length === 0 || (batch.length < BATCH.events && bytes < BATCH.bytes && next <= last)) continue;
-      yield this.amendments.apply(batch);
-      if (next > last) return;
-      [batch, bytes] = [[], 0];
-      await setImmediate(); // A long replay must not starve queries and heartbeats.
     }
     throw missingEvent(next);
+  }
+
+  async skim(categories: readonly string[], through: Position): Promise<Skimmed | undefined> {
+    const last = Math.min(this.tail.copiedThrough, numberOf(through));
+    const batches = await new CategoryReader(this, this.chunks, this.copier).read(categories, last);
+    return batches && { through: toPosition(last), batches };
   }
 
   async *follow(after: Bookmark, signal: AbortSignal): AsyncGenerator<readonly LogEvent[]> {
@@ -215,14 +229,19 @@ export class BuiltInLog implements EventLog {
     return 'conflict';
   }
 
-  private async *pagesHolding(first: number, last: number): AsyncGenerator<readonly LogEvent[]> {
+  /** Many pages at a time, as a log that grew one command at a time has millions. */
+  private async *pagesHolding(first: number, last: number): AsyncGenerator<Iterable<readonly LogEvent[]>> {
     if (first > this.tail.copiedThrough && last <= this.tail.end) {
-      yield* this.tail.pages.filter((page) => page.last >= first).map((page) => page.events);
+      yield this.tail.pages.filter((page) => page.last >= first).map((page) => page.events);
       return;
     }
     const holder = first > 1 ? (await this.pages.last(pagesStarting(1, first)))?.value : undefined;
-    if (holder && holder.last >= first) yield parseEvents(holder.events);
-    const range = pagesStarting((holder?.last ?? 0) + 1, last);
-    for await (const pages of readPages(this.pages, range)) for (const { events } of pages) yield parseEvents(events);
+    if (holder && holder.last >= first) yield parsedInTurn([holder]);
+    const range = { ...pagesStarting((holder?.last ?? 0) + 1, last), field: 'events' };
+    for await (const pages of readPages(this.pages, range)) yield parsedInTurn(pages);
   }
+}
+
+function* parsedInTurn(pages: readonly Pick<StoredPage, 'events'>[]): Generator<LogEvent[]> {
+  for (const { events } of pages) yield parseEvents(events);
 }

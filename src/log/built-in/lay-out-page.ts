@@ -48,9 +48,11 @@ export function layOutPage<Each extends Append>(appends: readonly Each[], log: L
 }
 
 export function isAsExpected(parts: readonly StreamAppend[], revisions: ReadonlyMap<string, number>): boolean {
-  const found = withRevisions(parts, revisions);
-  return parts.every(({ expected }, at) =>
-    expected === 'any' ? found[at]?.expected !== SEALED : expected === found[at]?.expected,
+  let found: ExactPart[] | undefined;
+  return parts.every(({ stream, expected }, at) =>
+    expected === 'any'
+      ? revisions.get(stream) !== SEALED
+      : expected === (found ??= withRevisions(parts, revisions))[at]?.expected,
   );
 }
 

@@ -5,7 +5,7 @@ import { keysOf, type TableReader } from '../../store/table-reader.js';
 import { amendedMeanwhile } from '../amendments/amendment.js';
 import type { LogEvent, LogInspection } from '../event-log.js';
 import { toPosition } from '../position.js';
-import { numberOf, pagesStarting, parseEvents, readPages, type StoredPage } from './pages.js';
+import { eventsIn, numberOf, pagesStarting, readPages, type StoredPage } from './pages.js';
 import { RevisionCheck } from './revision-check.js';
 import { CHUNK_KEYS, chunksOf, firstNumberOf, pointersOf, STREAMS, type Chunk } from './stream-chunks.js';
 import type { Tail } from './tail.js';
@@ -176,15 +176,6 @@ function* faultsOf(
 
 function gap(before: number, after: number): string {
   return `The events from ${toPosition(before + 1)} to ${toPosition(after - 1)} are missing`;
-}
-
-/** None, where the text is damaged. */
-function eventsIn({ events }: Chunk): LogEvent[] {
-  try {
-    return parseEvents(events);
-  } catch {
-    return [];
-  }
 }
 
 function digestOf({ key, value }: Item<Chunk>): string {

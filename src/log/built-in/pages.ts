@@ -1,6 +1,6 @@
 import { IndexTableError } from '../../errors.js';
 import { AFTER_ALL } from '../../keys/key-codec.js';
-import { TABLE_PREFIX, type Item, type KeyRange, type Table } from '../../store/store.js';
+import { TABLE_PREFIX, type Item, type KeyRange, type ScanRange, type Table } from '../../store/store.js';
 import type { TableReader } from '../../store/table-reader.js';
 import { freezeJson } from '../../values/freeze.js';
 import { BLANK, ERASED } from '../amendments/amendment.js';
@@ -49,7 +49,7 @@ type EventTuple = [
   depth?: number,
 ];
 
-const READ = { firstPages: 8, mostPages: 1_000, bytes: 2 * 1024 * 1024 };
+const READ = { firstPages: 8, mostPages: 4_000, bytes: 2 * 1024 * 1024 };
 const NO_METADATA: Metadata = Object.freeze({});
 
 export function numberOf(position: Position): number {
@@ -77,7 +77,7 @@ export async function hasPage(pages: TableReader<StoredPage>, { first, token }: 
 }
 
 /** Pages vary in size a thousandfold, so each read asks for as many as the last one suggests will fit. */
-export async function* readPages(pages: TableReader<StoredPage>, range: KeyRange): AsyncGenerator<StoredPage[]> {
+export async function* readPages(pages: TableReader<StoredPage>, range: ScanRange): AsyncGenerator<StoredPage[]> {
   const sizeAfter = (items: readonly Item<StoredPage>[]): number => {
     const bytes = items.reduce((sum, { value }) => sum + value.events.length, 0);
     return Math.min(Math.ceil((items.length * READ.bytes) / bytes), READ.mostPages);
@@ -100,6 +100,15 @@ export function parseEvents(text: string): LogEvent[] {
   const tuples = JSON.parse(text) as EventTuple[];
   const bytes = Math.ceil(text.length / tuples.length);
   return tuples.map((tuple) => new PageEvent(tuple, bytes));
+}
+
+/** Of a page or a chunk. None, where the text is damaged. */
+export function eventsIn({ events }: Pick<StoredPage, 'events'>): LogEvent[] {
+  try {
+    return parseEvents(events);
+  } catch {
+    return [];
+  }
 }
 
 /** Made by a constructor, as V8 would soon put a literal's objects in its old space, and all that they hold with them. */

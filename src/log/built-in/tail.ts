@@ -15,9 +15,9 @@ import {
   type PageLink,
   type StoredPage,
 } from './pages.js';
+import { RevisionCache } from './revision-cache.js';
 
 const PAGES_PER_READ = 256;
-const REVISION_CACHE_BYTES = 32 * 1024 * 1024;
 const TOKENS_KEPT = 4_096;
 const RECHECK_MS = 1_000;
 
@@ -35,13 +35,10 @@ export class Tail {
   readsEveryPage = false;
   /** When the tail was last known to be the whole log, by `performance.now`. */
   currentAt = -Infinity;
+  /** Every page passes through here, so a revision that is cached is true as of `end`. */
+  readonly revisions = new RevisionCache();
 
   private byStream = new Map<string, LogEvent[]>();
-  /** Every page passes through here, so a revision that is cached is true as of `end`. */
-  private readonly revisions = new LRUCache<string, number>({
-    maxSize: REVISION_CACHE_BYTES,
-    sizeCalculation: (_, stream) => stream.length + 64,
-  });
   /** The latest pages' tokens, by their last event. */
   private readonly tokens = new LRUCache<number, string>({ max: TOKENS_KEPT });
   private confirmedAt = 0;

@@ -1,5 +1,5 @@
 import { Long, type Document } from 'mongodb';
-import type { Table } from '../store.js';
+import type { KeyRange, Scan, Table } from '../store.js';
 import type { Connection } from './connection.js';
 import type { StoredDocument } from './documents.js';
 import type { CursorReply } from './replies.js';
@@ -18,11 +18,12 @@ export async function findInOrder(
   connection: Connection,
   table: Table,
   where: { filter: Document } | { min: Document; max: Document },
-  { limit, reverse = false }: { limit: number; reverse?: boolean },
+  { limit, reverse = false, field }: Omit<Scan, keyof KeyRange>,
 ): Promise<Found> {
   const { cursor } = await connection.read<CursorReply<StoredDocument>>(table, {
     find: table.name,
     ...where,
+    ...(field && { projection: { [field]: 1 } }),
     sort: { _id: reverse ? -1 : 1 },
     hint: BY_KEY,
     limit,

@@ -36,14 +36,14 @@ function* groupsOf(scans: readonly Scan[]): Generator<Scan[]> {
 }
 
 async function scanAlone(connection: Connection, table: Table, scan: Scan): Promise<Scanned> {
-  const { from, to, limit, reverse } = scan;
+  const { from, to, limit } = scan;
   if (limit < 1 || compareKeys(from, to) >= 0) return { items: [], more: false };
   // Index bounds spare the server its planning. But only a filter tells a router which shards to ask, or is in the Stable API.
   const where =
     connection.isSharded || connection.db.client.options.serverApi?.strict
       ? { filter: rangeFilter(scan) }
       : { min: { _id: from }, max: { _id: to } };
-  const { documents, more } = await findInOrder(connection, table, where, { limit, reverse });
+  const { documents, more } = await findInOrder(connection, table, where, scan);
   return toScanned(documents, more);
 }
 
