@@ -1,7 +1,7 @@
 import pRetry from 'p-retry';
 import { hasCode, IndexTableError } from '../errors.js';
-import type { EventLog, LogEvent } from './event-log.js';
-import type { Position } from './position.js';
+import type { EventLog, LogEvent, Skimmed } from './event-log.js';
+import { START, type Position } from './position.js';
 
 const PATIENCE = { retries: Infinity, minTimeout: 500, factor: 1, maxRetryTime: 60_000 };
 
@@ -28,4 +28,18 @@ export async function* replay(
   } finally {
     await reading?.return?.();
   }
+}
+
+/** A replay from the start, which may leave out the events of other categories. A reader without a category reads all. */
+export async function* replayFor(
+  log: EventLog,
+  readers: readonly { readonly categories: readonly string[] }[],
+  through: Position,
+): AsyncGenerator<readonly LogEvent[]> {
+  const categories = readers.flatMap((reader) => reader.categories);
+  const readsAll = readers.some((reader) => reader.categories.length === 0);
+  const skim = async (): Promise<Skimmed | undefined> => (readsAll ? undefined : log.skim?.(categories, through));
+  const skimmed = await pRetry(skim, { ...PATIENCE, shouldRetry: ({ error }) => hasCode(error, 'unavailable') });
+  if (skimmed) yield* skimmed.batches;
+  yield* replay(log, skimmed?.through ?? START, through);
 }

@@ -1,4 +1,5 @@
 import pMap from 'p-map';
+import { allFinished } from '../async/all-finished.js';
 import type { LogEvent } from '../log/event-log.js';
 import { weightOf } from '../projections/derived-table.js';
 import { ABSENT, isStored, memoryOf, type RowState } from '../projections/row-state.js';
@@ -60,17 +61,29 @@ export class BulkFold {
     signal.throwIfAborted();
     await this.release();
     if (!this.spill) return;
-    for (const bucket of this.spill.buckets) {
-      const inner = new BulkFold(this.target, [...this.path, bucket]);
-      await inner.resume(this.spill.read(bucket)).finally(() => inner.release());
-    }
-    if (this.path.length === 0) await store.dropTable(spill.name);
+    const { buckets } = this.spill;
+    if (this.path.length > 0) return this.foldEach(this.spill, buckets);
+    // One bucket is folded while the rows of another are stored.
+    await allFinished([this.foldEach(this.spill, buckets), this.foldEach(this.spill, buckets)]);
+    await store.dropTable(spill.name);
   }
 
   async release(): Promise<void> {
     this.rows.clear();
     this.account(-this.bytes);
     await this.spill?.idle();
+  }
+
+  /** Takes buckets from a list that it may share, and leaves none after a failure. */
+  private async foldEach(spill: Spill, buckets: number[]): Promise<void> {
+    try {
+      for (let bucket; (bucket = buckets.shift()) !== undefined;) {
+        const inner = new BulkFold(this.target, [...this.path, bucket]);
+        await inner.resume(spill.read(bucket)).finally(() => inner.release());
+      }
+    } finally {
+      buckets.length = 0;
+    }
   }
 
   private async resume(spilled: AsyncIterable<Spilled>): Promise<void> {

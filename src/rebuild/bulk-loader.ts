@@ -1,7 +1,9 @@
 import type { Checkpoints } from '../consumers/checkpoints.js';
+import { withJoined } from '../events/readers-of.js';
 import type { Bookmark, EventLog } from '../log/event-log.js';
 import { START } from '../log/position.js';
-import { replay } from '../log/replay.js';
+import { replay, replayFor } from '../log/replay.js';
+import type { RowRules } from '../projections/row-rules.js';
 import type { Store } from '../store/store.js';
 import type { Catalog } from '../tables/catalog.js';
 import { partitionsOf, withAmendment } from '../tables/generation.js';
@@ -20,8 +22,8 @@ export class BulkLoader {
     private readonly tuning: Tuning,
   ) {}
 
-  /** A build that fails has its signal aborted, and the others go on. */
-  async load(builds: readonly Build[], through: Bookmark): Promise<void> {
+  /** A build that fails has its signal aborted, and the others go on. With `readsAll`, it trusts no index of the log. */
+  async load(builds: readonly Build[], through: Bookmark, { readsAll = false } = {}): Promise<void> {
     const { store, log } = this;
     const memory = { budget: this.tuning.rebuildBytes, used: 0 };
     const open = new Map<Build, BulkBuild>();
@@ -35,7 +37,7 @@ export class BulkLoader {
 
     // After the builds are in the catalog, so that an erasure either finds them there or is found here.
     await log.amendments.catchUp();
-    const amended = log.amendments.revision;
+    const [amended, total] = [log.amendments.revision, log.distance(START, through.position)];
     for (const build of builds) {
       const { projection, generation, signal } = build;
       if (amended >= 0)
@@ -43,13 +45,15 @@ export class BulkLoader {
       const folds = await this.projectors.foldsOf(projection, generation, 0);
       await store.createTables(folds.tables.all);
       open.set(build, new BulkBuild(store, folds, generation.partitions, { memory, signal }));
-      build.advance({ totalEvents: log.distance(START, through.position) ?? null });
+      build.advance({ totalEvents: total ?? null });
     }
 
     try {
       let count = 0;
-      for await (const events of replay(log, START, through.position)) {
-        count += events.length;
+      const readers = withJoined<RowRules>(builds.map(({ projection }) => projection));
+      const batches = readsAll ? replay(log, START, through.position) : replayFor(log, readers, through.position);
+      for await (const events of batches) {
+        count = log.distance(START, events.at(-1)?.position ?? START) ?? count + events.length;
         await forEach(async (build, bulk) => {
           await bulk.add(events);
           build.advance({ events: count });
@@ -58,7 +62,7 @@ export class BulkLoader {
       }
 
       await forEach(async ({ advance, generation, projection }, bulk) => {
-        advance({ phase: 'writing' });
+        advance({ phase: 'writing', events: total ?? count });
         await bulk.finish();
         await this.checkpoints.create(partitionsOf(generation), through, projection.digest());
       });

@@ -1,34 +1,38 @@
+import { setImmediate } from 'node:timers/promises';
 import { bucketOf } from '../keys/bucket.js';
 import { encodeKey } from '../keys/key-codec.js';
 import { under } from '../keys/key-range.js';
 import type { LogEvent } from '../log/event-log.js';
-import { packEvent, unpackEvent } from '../log/pack-event.js';
 import { toRowItem, toRowState, type RowState, type StoredRow } from '../projections/row-state.js';
 import type { Item, Store, Table } from '../store/store.js';
 import { TableReader } from '../store/table-reader.js';
+import { fromSpilled, toSpilled, type SpilledEvent } from './spilled-event.js';
 
 const SPILL_BUCKETS = 16;
 const CHUNK_BYTES = 512 * 1024;
 const CHUNKS_PER_READ = 8;
+/** Only JSON tells an event's true size, and this many of the largest still fit a chunk into a store's item. */
+const PACKED_TOGETHER = 12;
 
 type SpillChunk = {
   /** Rows as they were when they left memory, and so before any of their events here. */
   readonly rows: (StoredRow & { readonly id: string })[];
-  readonly ids: string[];
-  /** One packed event a line, for the id in the same place. */
-  readonly events: string;
+  /** Each is the JSON of some `ForRow`s. */
+  readonly events: string[];
 };
 
-interface Filling {
-  readonly rows: SpillChunk['rows'];
-  readonly ids: string[];
-  readonly events: string[];
+type ForRow = [id: string, event: SpilledEvent];
+
+interface Filling extends SpillChunk {
+  readonly bucket: number;
+  /** The latest events, which are turned into JSON together. */
+  readonly unpacked: ForRow[];
   bytes: number;
 }
 
 export interface Spilled {
   readonly rows: [id: string, state: RowState][];
-  readonly events: [id: string, event: LogEvent][];
+  readonly events: Iterable<[id: string, event: LogEvent]>;
 }
 
 /** The rows and events that a fold had no room for, sorted into buckets by id and written as large chunks. */
@@ -51,15 +55,17 @@ export class Spill {
   }
 
   addRow(id: string, state: RowState): void {
-    this.add(id, state.bytes + 100, (chunk) => chunk.rows.push({ ...toRowItem(id, state).value, id }));
+    const chunk = this.chunkFor(id);
+    chunk.rows.push({ ...toRowItem(id, state).value, id });
+    chunk.bytes += state.bytes + id.length + 100;
+    if (chunk.bytes > CHUNK_BYTES) this.close(chunk);
   }
 
   addEvent(id: string, event: LogEvent): void {
-    const packed = packEvent(event);
-    this.add(id, packed.length, (chunk) => {
-      chunk.ids.push(id);
-      chunk.events.push(packed);
-    });
+    const chunk = this.chunkFor(id);
+    chunk.unpacked.push([id, toSpilled(event)]);
+    if (chunk.unpacked.length === PACKED_TOGETHER || event.bytes > CHUNK_BYTES) pack(chunk);
+    if (chunk.bytes > CHUNK_BYTES) this.close(chunk);
   }
 
   /** Waits only for the previous write, so that folding goes on during this one. */
@@ -70,7 +76,7 @@ export class Spill {
   }
 
   async writeAll(): Promise<void> {
-    for (const [bucket, chunk] of this.filling) this.close(bucket, chunk);
+    for (const chunk of this.filling.values()) this.close(chunk);
     await this.writeFullChunks();
     await this.writing;
   }
@@ -83,28 +89,38 @@ export class Spill {
     const reader = new TableReader<SpillChunk>(this.store, this.table);
     for await (const items of reader.inChunks(under([...this.path, bucket].join()), CHUNKS_PER_READ)) {
       for (const { value } of items) {
-        const lines = value.events.split('\n');
         yield {
           rows: value.rows.map((stored) => [stored.id, toRowState(stored)]),
-          events: value.ids.map((id, at) => [id, unpackEvent(lines[at] ?? '')]),
+          events: unpack(value.events),
         };
+        await setImmediate(); // The next read is on its way only once the driver has had a turn.
       }
     }
   }
 
-  private add(id: string, bytes: number, put: (chunk: Filling) => void): void {
+  private chunkFor(id: string): Filling {
     const bucket = bucketOf(id, SPILL_BUCKETS, this.path.length + 1);
     let chunk = this.filling.get(bucket);
-    if (!chunk) this.filling.set(bucket, (chunk = { rows: [], ids: [], events: [], bytes: 0 }));
-    put(chunk);
-    chunk.bytes += bytes + id.length;
-    if (chunk.bytes > CHUNK_BYTES) this.close(bucket, chunk);
+    if (!chunk) this.filling.set(bucket, (chunk = { bucket, rows: [], events: [], unpacked: [], bytes: 0 }));
+    return chunk;
   }
 
-  private close(bucket: number, { rows, ids, events }: Filling): void {
-    const key = encodeKey([...this.path, bucket].join(), this.chunks++);
-    this.full.push({ key, value: { rows, ids, events: events.join('\n') } });
+  private close(chunk: Filling): void {
+    const { bucket, rows, events } = chunk;
+    pack(chunk);
+    this.full.push({ key: encodeKey([...this.path, bucket].join(), this.chunks++), value: { rows, events } });
     this.filling.delete(bucket);
     this.used.add(bucket);
   }
+}
+
+function pack(chunk: Filling): void {
+  if (chunk.unpacked.length === 0) return;
+  const text = JSON.stringify(chunk.unpacked.splice(0));
+  chunk.events.push(text);
+  chunk.bytes += text.length;
+}
+
+function* unpack(texts: readonly string[]): Generator<[id: string, event: LogEvent]> {
+  for (const text of texts) for (const [id, event] of JSON.parse(text) as ForRow[]) yield [id, fromSpilled(event)];
 }

@@ -38,7 +38,7 @@ export class RowCheck {
     const alike = { ...projection, partitions: generation.partitions };
     const plan = { derived: projection.derived.filter(({ kind }) => kind === 'links') };
     await this.builds.withScratch(alike, plan, findings.signal, async (scratch) => {
-      await this.loader.load([scratch], earliest);
+      await this.loader.load([scratch], earliest, { readsAll: true });
       scratch.signal.throwIfAborted();
       await this.compare(generation, scratch, findings);
     });

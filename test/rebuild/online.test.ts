@@ -67,7 +67,7 @@ test('a rebuild that is stopped while a bucket spills again leaves no write on i
   const stop = new AbortController();
   let onTheirWay = 0;
   around('load', async (proceed, { name }, items) => {
-    const isLargeSecondSpill = ({ key, value }) => key.includes(',') && value.events.length > 500_000;
+    const isLargeSecondSpill = ({ key, value }) => key.includes(',') && value.events.join().length > 500_000;
     if (!name.endsWith('.spill') || ![...items].some(isLargeSecondSpill)) return proceed();
     stop.abort();
     onTheirWay++;
