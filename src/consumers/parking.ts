@@ -11,7 +11,8 @@ import { keysOf, type TableReader } from '../store/table-reader.js';
 import type { Failure } from './failure.js';
 
 const PARKED_KEYS = under('parked');
-const EVENTS_AT_ONCE = 1_000;
+/** The first read is enough for one page of a list. */
+const EVENTS_AT_ONCE = { first: 128, later: 1_000 };
 
 /** An event set aside under an id. Only the id's first has failed; the others wait behind it. */
 export type Parked = { readonly id: string; readonly event: string; readonly failure: Failure | null };
@@ -119,8 +120,8 @@ export class Parking {
     const past = (id: string, key: string): KeyRange =>
       overlap(wanted, stuck ? { from: under('parked', id).to, to: wanted.to } : beyond(wanted, key));
     let left = after ? past(after.id, encodeKey('parked', after.id, after.position)) : wanted;
-    while (compareKeys(left.from, left.to) < 0) {
-      const { items, more } = await this.reader.scan(left, EVENTS_AT_ONCE);
+    for (let limit = EVENTS_AT_ONCE.first; compareKeys(left.from, left.to) < 0; limit = EVENTS_AT_ONCE.later) {
+      const { items, more } = await this.reader.scan(left, limit);
       yield items.map(({ value }) => value).filter((each, at, all) => !stuck || each.id !== all[at - 1]?.id);
       const last = items.at(-1);
       if (!more || !last) return;

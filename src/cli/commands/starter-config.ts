@@ -43,7 +43,7 @@ export const users = defineProjection({
     UserRegistered: (_, { data }) => data,
     EmailChanged: (row, { data }) => row && { ...row, email: data.email },
   },
-  // Add or change an index, and it is built from the log at the next start.
+  // Add or change an index, and it is filled from the rows at the next start.
   indexes: {
     byEmail: { key: 'email', caseless: true, unique: true },
     byCity: { key: 'city', sort: 'name', copy: ['name'] },
