@@ -8,7 +8,7 @@ const KEYS_KEPT = 50_000;
 const COMMONEST_LISTED = 20;
 const LABEL_BYTES = 200;
 
-export interface Tally {
+export interface CountedKey {
   /** What the stored keys of its entries start with. */
   readonly start: string;
   readonly key: Entry['key'];
@@ -21,7 +21,7 @@ export interface Tally {
 export class KeyCensus {
   entries = 0;
   /** Misra and Gries's summary, which never loses a key that has more than 1 / `KEYS_KEPT` of the entries. */
-  private readonly frequent = new Map<string, Tally>();
+  private readonly frequent = new Map<string, CountedKey>();
   /** Exact counts of the keys whose hash is a multiple of `oneIn`. */
   private readonly sample = new Map<number, number>();
   private oneIn = 1;
@@ -50,10 +50,11 @@ export class KeyCensus {
   }
 
   /** The key whose number of entries is nearest to the mean. */
-  typical(): Tally | undefined {
-    const offMean = ({ count }: Tally): number => Math.abs(count - this.entries / this.distinct);
-    let nearest: Tally | undefined;
-    for (const tally of this.frequent.values()) if (!nearest || offMean(tally) < offMean(nearest)) nearest = tally;
+  typical(): CountedKey | undefined {
+    const offMean = ({ count }: CountedKey): number => Math.abs(count - this.entries / this.distinct);
+    let nearest: CountedKey | undefined;
+    for (const counted of this.frequent.values())
+      if (!nearest || offMean(counted) < offMean(nearest)) nearest = counted;
     return nearest;
   }
 
@@ -63,13 +64,13 @@ export class KeyCensus {
 
   private addToFrequent(start: string, key: Entry['key']): void {
     if (!this.frequent.has(start) && this.frequent.size === KEYS_KEPT) {
-      for (const tally of this.frequent.values()) if (--tally.credit === 0) this.frequent.delete(tally.start);
+      for (const counted of this.frequent.values()) if (--counted.credit === 0) this.frequent.delete(counted.start);
       if (this.frequent.size === KEYS_KEPT) return;
     }
-    let tally = this.frequent.get(start);
-    if (!tally) this.frequent.set(start, (tally = { start, key: labelOf(key), count: 0, credit: 0 }));
-    tally.count++;
-    tally.credit++;
+    let counted = this.frequent.get(start);
+    if (!counted) this.frequent.set(start, (counted = { start, key: labelOf(key), count: 0, credit: 0 }));
+    counted.count++;
+    counted.credit++;
   }
 
   private addToSample(hashed: number): void {

@@ -5,7 +5,7 @@ import { readPage } from '../queries/read-page.js';
 import type { GenerationTables, StoredIndex } from '../tables/generation-tables.js';
 import { isSameData } from '../values/plain-data.js';
 import type { IndexMeasures } from './advice.js';
-import type { Tally } from './key-census.js';
+import type { CountedKey } from './key-census.js';
 
 /** Longer reads are timed this far, and scaled up. */
 const ROWS_TIMED = { scan: 100_000, lookup: 1_000 };
@@ -25,7 +25,7 @@ export async function timeScan(tables: GenerationTables, rows: number, signal: A
 export async function timeLookup(
   tables: GenerationTables,
   layout: IndexLayout,
-  { start, count }: Tally,
+  { start, count }: CountedKey,
 ): Promise<IndexMeasures['lookup']> {
   const index = tables.derived.find(({ record }) => isSameData(record.layout, layout)) as StoredIndex | undefined;
   const limit = Math.min(count, ROWS_TIMED.lookup);

@@ -1,8 +1,10 @@
 import { IndexTableError } from '../errors.js';
 import { checkDates, parse, validate, type Schema } from '../schemas/schema.js';
 import { traitsOf } from '../schemas/schema-traits.js';
+import { asPlainJson } from '../values/as-plain-json.js';
 import { isAboutNow } from '../values/dates.js';
 import { thaw } from '../values/freeze.js';
+import { groupBy } from '../values/group-by.js';
 import { edited, editsBetween, nameOfPath, valueAt, type Edit } from '../values/paths.js';
 
 // The log holds a schema's input, and every reader runs the schema on it again. So what the schema makes up must be
@@ -99,11 +101,7 @@ class Reading {
 
 /** The edits that pass the test, found by halving. Those of one field in all of an array's elements go together. */
 function passing(edits: readonly Edit[], test: (edits: readonly Edit[]) => boolean): Edit[] {
-  const byField = new Map<string, Edit[]>();
-  for (const edit of edits) {
-    const field = JSON.stringify(edit.path.filter((step) => typeof step === 'string'));
-    if (!byField.get(field)?.push(edit)) byField.set(field, [edit]);
-  }
+  const byField = groupBy(edits, ({ path }) => JSON.stringify(path.filter((step) => typeof step === 'string')));
   const among = (fields: readonly Edit[][]): Edit[] => {
     if (fields.length === 0 || test(fields.flat())) return fields.flat();
     const half = fields.length >> 1;
@@ -117,8 +115,7 @@ function asJunk({ path }: Edit): Edit {
 }
 
 function asJson({ path, value }: Edit): Edit {
-  const text = JSON.stringify(value, (_, part: unknown) => (typeof part === 'bigint' ? String(part) : part));
-  return { path, value: JSON.parse(text ?? 'null') };
+  return { path, value: asPlainJson(value) };
 }
 
 function unsteady({ path }: Edit): IndexTableError {

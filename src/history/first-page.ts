@@ -2,6 +2,8 @@ import { hasCode } from '../errors.js';
 import { limits } from '../limits.js';
 import { aWholeNumber } from '../schemas/check-options.js';
 
+/** The size of a page, unless the caller names another. */
+export const DEFAULT_LIMIT = 100;
 export const aLimit = aWholeNumber(1, limits.pageSize).optional();
 
 /**
@@ -10,7 +12,7 @@ export const aLimit = aWholeNumber(1, limits.pageSize).optional();
  */
 export async function firstPage<Item>(
   all: AsyncIterable<Item>,
-  limit = 100,
+  limit = DEFAULT_LIMIT,
   jsonFormOf = (item: Item): unknown => item,
 ): Promise<{ items: Item[]; more: boolean }> {
   const items: Item[] = [];

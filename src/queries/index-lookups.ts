@@ -1,6 +1,7 @@
 import { defer, type Observable } from 'rxjs';
 import { topicOf } from '../consumers/topics.js';
 import { aborted, IndexTableError } from '../errors.js';
+import { DEFAULT_LIMIT } from '../history/first-page.js';
 import { limits } from '../limits.js';
 import type { Projection } from '../projections/define-projection.js';
 import { functionsOf } from '../projections/derived-layout.js';
@@ -20,7 +21,6 @@ import { readPage, type PageRequest } from './read-page.js';
 import { needOf, type Need } from './waiting-list.js';
 import type { Watcher } from './watcher.js';
 
-export const DEFAULT_LIMIT = 100;
 export const ITERATION_PAGE = 1_000;
 
 interface Request extends PageRequest {

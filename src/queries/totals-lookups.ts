@@ -1,5 +1,6 @@
 import { defer, type Observable } from 'rxjs';
 import { topicOf } from '../consumers/topics.js';
+import { DEFAULT_LIMIT } from '../history/first-page.js';
 import { beyond, compareKeys } from '../keys/key-range.js';
 import { limits } from '../limits.js';
 import type { Projection } from '../projections/define-projection.js';
@@ -14,7 +15,6 @@ import type { StoredDerived } from '../tables/generation-tables.js';
 import { checkQuery, NO_OPTIONS } from './check-query.js';
 import { afterCursor, toCursor } from './cursor.js';
 import type { GenerationPicker } from './generation-picker.js';
-import { DEFAULT_LIMIT } from './index-lookups.js';
 import { checkTypes, invalid, lookupRange, partsOfKey } from './lookup-range.js';
 import type { Bounds, Page, Paging, WaitOptions } from './query-types.js';
 import type { TopOptions, Total } from './totals-types.js';

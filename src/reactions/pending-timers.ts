@@ -1,6 +1,6 @@
 import pMap from 'p-map';
 import { z } from 'zod';
-import { aLimit } from '../history/first-page.js';
+import { aLimit, DEFAULT_LIMIT } from '../history/first-page.js';
 import { aCursor } from '../history/row-history.js';
 import type { EventLog } from '../log/event-log.js';
 import type { Page } from '../queries/query-types.js';
@@ -37,7 +37,10 @@ export class PendingTimers {
 
   async page({ name }: Reaction, options: TimerPaging): Promise<Page<PendingTimer>> {
     checkOptions('timers', options, timerPaging, 'invalid-input');
-    const { streams, cursor } = await new TimerIndex(this.store, name).page(options.cursor, options.limit ?? 100);
+    const { streams, cursor } = await new TimerIndex(this.store, name).page(
+      options.cursor,
+      options.limit ?? DEFAULT_LIMIT,
+    );
     return { items: (await pMap(streams, (stream) => this.read(stream), READS_AT_ONCE)).flat(), cursor };
   }
 

@@ -4,6 +4,7 @@ import type { LogEvent } from '../log/event-log.js';
 import type { Position } from '../log/position.js';
 import { TABLE_PREFIX, type Item, type KeyRange, type Store, type Table } from '../store/store.js';
 import { TableReader } from '../store/table-reader.js';
+import { groupBy } from '../values/group-by.js';
 
 /** The parked events that an operator gave up on. They outlive every generation. */
 export const DISCARDS: Table = { name: `${TABLE_PREFIX}discards`, spread: 'none' };
@@ -23,12 +24,10 @@ type StoredDiscard = Pick<Discard, 'id'> & Pick<EventIdentity, 'stream' | 'recor
 
 /** The events that projections skip for some row, in every generation. */
 export class Discards {
-  private readonly byStream = new Map<string, Item<StoredDiscard>[]>();
+  private readonly byStream: ReadonlyMap<string, Item<StoredDiscard>[]>;
 
   private constructor(items: readonly Item<StoredDiscard>[]) {
-    for (const item of items) {
-      if (!this.byStream.get(item.value.stream)?.push(item)) this.byStream.set(item.value.stream, [item]);
-    }
+    this.byStream = groupBy(items, ({ value }) => value.stream);
   }
 
   /** The discards of one projection, or of all. */

@@ -1,6 +1,6 @@
 import { randomUUID } from 'node:crypto';
 import { LRUCache } from 'lru-cache';
-import { v5 as uuidOfName } from 'uuid';
+import { parse as parseUuid, v5 as uuidOfName } from 'uuid';
 import { IndexTableError, messageOf } from '../errors.js';
 import { storedTypesOf, type DeclaredType, type EventSchemas } from '../events/define-events.js';
 import { checkName } from '../events/names.js';
@@ -25,7 +25,7 @@ export interface CheckedEvent extends Pick<PortableEvent, 'stream' | 'keys' | 'd
 }
 
 const UUID = /^(?!0{8}(-0{4}){3}-0{12})[\da-f]{8}(-[\da-f]{4}){3}-[\da-f]{12}$/i;
-const ID_NAMESPACE = '0b7f3f0a-2c1e-4d0b-8d55-7d1c9a6e4f21';
+const ID_NAMESPACE = parseUuid('0b7f3f0a-2c1e-4d0b-8d55-7d1c9a6e4f21');
 const UNKNOWN_TYPES_LISTED = 100;
 /** Roughly what a key, a discard or a timer comes to. */
 const BYTES_PER_EXTRA = 200;
@@ -131,5 +131,6 @@ export class EventChecker {
 
 export function toUuid(id: string | undefined): string {
   if (id === undefined) return randomUUID();
-  return UUID.test(id) ? id.toLowerCase() : uuidOfName(id.toWellFormed(), ID_NAMESPACE);
+  // Given text, the library would take longer to encode it than to hash it.
+  return UUID.test(id) ? id.toLowerCase() : uuidOfName(Buffer.from(id), ID_NAMESPACE);
 }

@@ -9,6 +9,7 @@ import { START, type Position } from '../log/position.js';
 import { replay } from '../log/replay.js';
 import type { Store } from '../store/store.js';
 import { Discards } from '../tables/discards.js';
+import { asPlainJson } from '../values/as-plain-json.js';
 import { thaw } from '../values/freeze.js';
 import { toUuid } from './event-checker.js';
 import { IdSet } from './id-set.js';
@@ -112,8 +113,7 @@ export class Exporter {
   private exactDataOf({ stream, type, version }: LogEvent, json: string): unknown {
     const [declared] = declarationsOf(readersOf(this.readers, stream), type);
     try {
-      const data = withExactNumbers(json, declared && schemaOfVersion(declared.schema, version));
-      return JSON.parse(JSON.stringify(data, (_, part: unknown) => (typeof part === 'bigint' ? String(part) : part)));
+      return asPlainJson(withExactNumbers(json, declared && schemaOfVersion(declared.schema, version)));
     } catch {
       return withExactNumbers(json);
     }

@@ -1,11 +1,10 @@
+import { DEFAULT_LIMIT } from '../../history/first-page.js';
 import type { Projection } from '../../projections/define-projection.js';
 import type { Found } from '../../queries/query-types.js';
 import { EXIT } from '../exit-codes.js';
 import { rowTable, wholeRow } from '../output/answers.js';
 import { showEach } from '../output/list.js';
 import type { Lookup, Options } from './lookup.js';
-
-const DEFAULT_LIMIT = 100;
 
 export function tableLookup(projection: Projection, options: Options): Lookup {
   const { id, all, limit = DEFAULT_LIMIT } = options;

@@ -1,3 +1,4 @@
+import { groupBy } from '../../values/group-by.js';
 import { NO_STREAM, type LogEvent } from '../event-log.js';
 
 const FAULTS_KEPT = 1_000;
@@ -5,14 +6,12 @@ const FAULTS_KEPT = 1_000;
 /** Checks that each stream's revisions count up from 0. It is given one stream after another, so it remembers little. */
 export class RevisionCheck {
   private readonly faults: string[] = [];
-  private readonly later = new Map<string, LogEvent[]>();
+  private readonly later: Map<string, LogEvent[]>;
   private last: LogEvent | undefined;
 
   /** `later` are the events, of any streams, that come after all those that `follow` will be given. */
   constructor(later: readonly LogEvent[]) {
-    for (const event of later) {
-      if (!this.later.get(event.stream)?.push(event)) this.later.set(event.stream, [event]);
-    }
+    this.later = groupBy(later, ({ stream }) => stream);
   }
 
   /** Takes the next events, all of one stream. */

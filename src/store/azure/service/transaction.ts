@@ -1,3 +1,4 @@
+import { groupBy } from '../../../values/group-by.js';
 import { chunks } from '../../chunks.js';
 
 /** One partition of one table, which is all that a transaction can cover. */
@@ -45,12 +46,7 @@ export function nameOfPlace({ table, partitionKey }: Place): string {
 
 /** The groups are in the order of their first members. */
 export function groupsOf<Each>(all: Iterable<Each>, nameOf: (each: Each) => string): Each[][] {
-  const groups = new Map<string, Each[]>();
-  for (const each of all) {
-    const name = nameOf(each);
-    if (!groups.get(name)?.push(each)) groups.set(name, [each]);
-  }
-  return [...groups.values()];
+  return [...groupBy(all, nameOf).values()];
 }
 
 /** Joins the units of each place into as few as the service takes. */
