@@ -29,6 +29,6 @@ export async function splitPages(from: string, to: string): Promise<void> {
   );
   // The app fills the stream table from the pages, and a read of any stream waits for that.
   await withApp({ aggregates: [], projections: [], reactions: [] }, { store: to }, async (app) => {
-    for await (const _ of app.read('user-u0')) break;
+    await app.read('user-u0')[Symbol.asyncIterator]().next();
   });
 }
