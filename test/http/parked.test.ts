@@ -56,5 +56,5 @@ test('to find the stuck events does not read all that waits behind a busy row', 
   const { documents } = await meterReads('notes')(async () => {
     expect(await collect(app.parked('tallies').list({ stuck: true }))).toMatchObject([{ id: 'busy' }, { id: 'quiet' }]);
   });
-  expect(documents).toBe(1_001);
+  expect(documents).toBe(129);
 });
