@@ -4,7 +4,7 @@ import { z } from 'zod';
 import { events } from '../../examples/shop/events.js';
 import { seeded, standardMix } from '../support/mix.js';
 import { standardTables } from '../support/shop-tables.js';
-import { dropDatabase, dropTables, fillLog, secondsOf, withApp, withDb } from '../support/trial.js';
+import { dropDatabase, dropTables, fillLog, peakMemory, secondsOf, withApp, withDb } from '../support/trial.js';
 import type { Contender, Contest } from '../support/trial.js';
 import { splitPages } from '../support/split-pages.js';
 
@@ -18,7 +18,7 @@ function rebuilding(tables: AppDefinition, storeOf = (url: string) => url): Cont
     await dropTables(storeOf(url));
     return withApp(tables, { store: storeOf(url), workers: false }, async (app) => {
       const value = 1_000 * (await secondsOf(() => app.rebuild(tables.projections)));
-      return { value, note: `${Math.round(process.resourceUsage().maxRSS / 1024)} MiB resident` };
+      return { value, note: peakMemory() };
     });
   };
 }
@@ -36,7 +36,7 @@ function importing(input: () => Iterable<PortableEvent>): Contender {
     await dropDatabase(store);
     return withApp(standardTables, { store, workers: false }, async (app) => {
       const value = 1_000 * (await secondsOf(() => app.import(input())));
-      return { value, note: `${Math.round(process.resourceUsage().maxRSS / 1024)} MiB resident` };
+      return { value, note: peakMemory() };
     });
   };
 }

@@ -11,6 +11,7 @@ import {
   dropDatabase,
   dropTables,
   fillLog,
+  peakMemory,
   secondsOf,
   withApp,
   withDb,
@@ -36,7 +37,7 @@ function rebuilding({ tables, count, tuning }: Workload, checks = true): Contend
     await dropTables(store);
     return withApp(tables, { store, log: log || undefined, workers: false, tuning }, async (app) => {
       const value = count / (await secondsOf(() => app.rebuild(tables.projections)));
-      const note = `${Math.round(process.resourceUsage().maxRSS / 1024)} MiB resident`;
+      const note = peakMemory();
       return { value, note, answers: checks ? await answersOf(app) : undefined };
     });
   };

@@ -47,6 +47,11 @@ export async function idleCpuMs(): Promise<number> {
   return (user + system) / 1_000;
 }
 
+/** The most memory that this process has had, as a note beside a figure. */
+export function peakMemory(): string {
+  return `${Math.round(process.resourceUsage().maxRSS / 1024)} MiB resident`;
+}
+
 export function median(values: readonly number[]): number {
   return values.toSorted((one, other) => one - other)[values.length >> 1]!;
 }

@@ -2,7 +2,7 @@ import type { LogEvent, Metadata } from '../log/event-log.js';
 import { packEvent, unpackEvent } from '../log/pack-event.js';
 
 /** Without the names of its fields, an event takes half the time to write as JSON and to read again. */
-type Fields = [
+type BareEvent = [
   position: string,
   id: string,
   stream: string,
@@ -16,7 +16,7 @@ type Fields = [
 ];
 
 /** An event as a JSON value. What only reactions and unique rules read of it may be left out. */
-export type SpilledEvent = Fields | string;
+export type SpilledEvent = BareEvent | string;
 
 export function toSpilled(event: LogEvent): SpilledEvent {
   const { position, id, stream, revision, type, version, recordedAt, bytes, data, metadata } = event;
