@@ -1,3 +1,4 @@
+import pMap, { pMapIterable } from 'p-map';
 import {
   checkDiscardPosition,
   checkParkedListOptions,
@@ -14,6 +15,10 @@ import type { Ledger } from './ledger.js';
 import type { Ledgers } from './ledgers.js';
 import { isParked, lengthOf } from './queue.js';
 import { discardTimer, timerIn } from './timer.js';
+
+/** Short queues are read ahead of the caller, so that they share round trips. A long one is read as it is listed. */
+const SHORT_QUEUE = 100;
+const STREAMS_AT_ONCE = 128;
 
 export function parkedIn({ queues }: Ledger): number {
   let parked = 0;
@@ -39,23 +44,35 @@ export class ParkedStreams {
   private async *list(reaction: Reaction, options: ParkedListOptions): AsyncGenerator<ParkedEvent> {
     checkParkedListOptions(options);
     const [{ id, stuck, after }, ledger] = [options, await this.ledgers.read(reaction.name)];
-    for (const stream of id === undefined ? [...ledger.queues.keys()].sort() : streamsMeantBy(id, reaction).sort()) {
-      const isPassed = after && (stuck ? stream <= after.id : stream < after.id);
-      if (isPassed || !isParked(ledger.queues.get(stream))) continue;
-      for await (const event of ledger.eventsOf(this.log, stream)) {
-        if (stream === after?.id && event.position <= after.position) continue;
-        const [{ revision, position }, handled] = [event, ledger.handledOf(event)];
-        const type = timerIn(event)?.command ?? event.type;
-        yield {
-          id: stream,
-          type,
-          stream,
-          revision,
-          position,
-          error: typeof handled === 'object' ? handled.parked : null,
-        };
-        if (stuck) break;
-      }
+    const isPassed = (stream: string): boolean => !!after && (stuck ? stream <= after.id : stream < after.id);
+    const streams = (id === undefined ? [...ledger.queues.keys()] : streamsMeantBy(id, reaction))
+      .filter((stream) => !isPassed(stream) && isParked(ledger.queues.get(stream)))
+      .sort();
+    const readAhead = (stream: string): AsyncIterable<ParkedEvent> | Promise<ParkedEvent[]> => {
+      const events = this.eventsIn(ledger, stream, options);
+      return stuck || lengthOf(ledger.queues.get(stream)) <= SHORT_QUEUE ? pMap(events, (event) => event) : events;
+    };
+    for await (const events of pMapIterable(streams, readAhead, { concurrency: STREAMS_AT_ONCE })) yield* events;
+  }
+
+  private async *eventsIn(
+    ledger: Ledger,
+    stream: string,
+    { stuck, after }: ParkedListOptions,
+  ): AsyncGenerator<ParkedEvent> {
+    for await (const event of ledger.eventsOf(this.log, stream)) {
+      if (stream === after?.id && event.position <= after.position) continue;
+      const [{ revision, position }, handled] = [event, ledger.handledOf(event)];
+      const type = timerIn(event)?.command ?? event.type;
+      yield {
+        id: stream,
+        type,
+        stream,
+        revision,
+        position,
+        error: typeof handled === 'object' ? handled.parked : null,
+      };
+      if (stuck) return;
     }
   }
 

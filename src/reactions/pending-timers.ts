@@ -10,7 +10,7 @@ import type { Reaction } from './define-reaction.js';
 import { timerIn } from './timer.js';
 import { TimerIndex } from './timer-index.js';
 
-const READS_AT_ONCE = { concurrency: 16 };
+const READS_AT_ONCE = { concurrency: 128 };
 
 export const pendingTimerSchema = z.object({
   at: z.string().describe('When it is due, as ISO text'),
