@@ -1,7 +1,20 @@
 import { setTimeout } from 'node:timers/promises';
 import pLimit from 'p-limit';
-import { catchError, filter, merge, Observable, of, shareReplay, Subject, tap } from 'rxjs';
+import {
+  catchError,
+  filter,
+  firstValueFrom,
+  merge,
+  Observable,
+  of,
+  race,
+  shareReplay,
+  Subject,
+  tap,
+  timer,
+} from 'rxjs';
 import { Alarm } from '../async/alarm.js';
+import { whenAborted } from '../async/when-aborted.js';
 import type { EventLog, LogEvent } from '../log/event-log.js';
 import type { Position } from '../log/position.js';
 
@@ -9,6 +22,9 @@ const WINDOW = { deliveries: 1_024, bytes: 16 * 1024 * 1024 };
 const IDLE_MS = 60_000;
 /** Consumers with nothing to do take turns to move their checkpoints: this far apart, or closer if a round would last longer. */
 const IDLE_TURNS = { apartMs: 10, roundMs: 1_000 };
+
+/** Events that come this fast are gathered for a moment, as fewer reads and commits leave more time for commands. */
+const BUSY = { eventsPerDelivery: 16, gatherMs: 30 };
 
 export interface Delivery {
   readonly events: readonly LogEvent[];
@@ -86,12 +102,16 @@ export class Feed {
         const { end, received } = window;
         if (position < window.start) {
           for await (const events of this.log.read(position, end)) yield { events, end };
-        } else {
-          const unseen = received.slice(received.findLastIndex((each) => each.end <= position) + 1);
-          // The window may be older than an erasure.
-          yield { events: this.log.amendments.apply(passed.concat(...unseen.map(({ events }) => events))), end };
+          position = end;
+          continue;
         }
+        const unseen = received.slice(received.findLastIndex((each) => each.end <= position) + 1);
+        // The window may be older than an erasure.
+        const events = this.log.amendments.apply(passed.concat(...unseen.map((each) => each.events)));
+        yield { events, end };
         position = end;
+        if (events.length >= BUSY.eventsPerDelivery && (latest.awaited ?? '') <= end)
+          await firstValueFrom(race(timer(BUSY.gatherMs), interest.awaited, whenAborted(signal)));
       }
     } finally {
       alarm.stop();

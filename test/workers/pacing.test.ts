@@ -1,4 +1,5 @@
 import type { Activity } from 'indextable';
+import { filter, firstValueFrom } from 'rxjs';
 import { expect, onTestFinished, test, vi } from 'vitest';
 import { latest, openApp } from '../support/apps.js';
 import { eventually } from '../support/outcomes.js';
@@ -49,4 +50,21 @@ test.for([
 
   const { position } = await app.import([event]);
   expect(await tableOf(app).get(0, { waitFor: position })).toBeDefined();
+});
+
+test('after a burst, events are gathered into one commit, which a waiting query brings forward', async () => {
+  const app = await openApp(talliesWith());
+  await tableOf(app).get(0, latest);
+  await tableOf(app).get(0, { waitFor: (await app.import([add(0)])).position });
+  // The pause after a burst then never ends by itself.
+  vi.useFakeTimers({ toFake: ['setInterval'] });
+  onTestFinished(() => void vi.useRealTimers());
+  const batches = app.activity.pipe(filter((activity) => activity.type === 'batch'));
+  await Promise.all([firstValueFrom(batches), app.import(dealt(20, 10))]);
+
+  const sizes: number[] = [];
+  batches.subscribe(({ events }) => sizes.push(events));
+  for (let id = 0; id < 5; id++) await app.import([add(id)]);
+  await tableOf(app).get(0, latest);
+  await eventually(() => expect(sizes).toEqual([5]));
 });
