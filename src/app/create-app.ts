@@ -44,7 +44,7 @@ export async function createAppOn<Commands>(
   const definition = defineApp(config as Omit<AppDefinition, '~types'>);
   checkAppOptions(options);
   const { workers = true, repair = {}, services, onActivity = () => undefined } = options;
-  const { batchEvents = 200_000, cacheBytes = 128 * MiB, rebuildBytes = 128 * MiB } = options.tuning ?? {};
+  const { batchEvents = 200_000, cacheBytes = 128 * MiB, rebuildBytes = 100 * MiB } = options.tuning ?? {};
   const { every = 6 * 3_600_000, replay = false } = repair || { every: Infinity };
   const runs = definition.projections.map(({ name, fingerprint, needs, digest }) => {
     return { name, fingerprint, needs, code: digest() };

@@ -21,7 +21,8 @@ type SpillChunk = {
   readonly events: string[];
 };
 
-type ForRow = [id: string, event: SpilledEvent];
+/** An id that ends its stream's name is given by its length, as `JSON.parse` takes far longer over a short string. */
+type ForRow = [id: string | number, event: SpilledEvent];
 
 interface Filling extends SpillChunk {
   readonly bucket: number;
@@ -63,7 +64,7 @@ export class Spill {
 
   addEvent(id: string, event: LogEvent): void {
     const chunk = this.chunkFor(id);
-    chunk.unpacked.push([id, toSpilled(event)]);
+    chunk.unpacked.push([event.stream.endsWith(id) ? id.length : id, toSpilled(event)]);
     if (chunk.unpacked.length === PACKED_TOGETHER || event.bytes > CHUNK_BYTES) pack(chunk);
     if (chunk.bytes > CHUNK_BYTES) this.close(chunk);
   }
@@ -122,5 +123,10 @@ function pack(chunk: Filling): void {
 }
 
 function* unpack(texts: readonly string[]): Generator<[id: string, event: LogEvent]> {
-  for (const text of texts) for (const [id, event] of JSON.parse(text) as ForRow[]) yield [id, fromSpilled(event)];
+  for (const text of texts) {
+    for (const [id, spilled] of JSON.parse(text) as ForRow[]) {
+      const event = fromSpilled(spilled);
+      yield [typeof id === 'string' ? id : event.stream.slice(event.stream.length - id), event];
+    }
+  }
 }
