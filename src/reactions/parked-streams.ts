@@ -48,7 +48,7 @@ export class ParkedStreams {
     const streams = (id === undefined ? [...ledger.queues.keys()] : streamsMeantBy(id, reaction))
       .filter((stream) => !isPassed(stream) && isParked(ledger.queues.get(stream)))
       .sort();
-    const readAhead = (stream: string): AsyncIterable<ParkedEvent> | Promise<ParkedEvent[]> => {
+    const readAhead = async (stream: string): Promise<AsyncIterable<ParkedEvent> | ParkedEvent[]> => {
       const events = this.eventsIn(ledger, stream, options);
       return stuck || lengthOf(ledger.queues.get(stream)) <= SHORT_QUEUE ? pMap(events, (event) => event) : events;
     };

@@ -14,6 +14,8 @@ import type { StreamCopier } from './stream-copier.js';
 import type { Tail } from './tail.js';
 
 const CHUNKS_PER_READ = 200;
+/** Reading past this many events costs less than the round trip that finds where to start. */
+const REVISIONS_READ_OVER = 4;
 /** Asking first whether a stream exists costs an old one a round trip, so that waits for this many new ones in a row. */
 const NEW_IN_A_ROW = 8;
 
@@ -139,7 +141,7 @@ export class StreamTable {
   private async *chunksFrom(stream: string, from: number): AsyncGenerator<Item<Chunk>[], void> {
     const { reader } = this;
     let range = under(stream);
-    if (from > 0) {
+    if (from > REVISIONS_READ_OVER) {
       const holder = await this.lookUp(() => reader.last({ ...range, to: encodeKey(stream, from + 1) }), 'scan');
       range = { ...range, from: holder?.key ?? range.from };
     }
