@@ -17,6 +17,7 @@ import {
   builtFor,
   lacksAmendment,
   nameOf,
+  UNCHECKED,
   withAmendment,
   without,
   type CatalogEntry,
@@ -163,7 +164,7 @@ function withoutMessages(entry: CatalogEntry): CatalogEntry {
   if (!hasFailure && !entry.generations.some(hasProblem)) return entry;
   const generations = entry.generations.map((each) => ({
     ...each,
-    ...(each.handlerCheck?.problem && { handlerCheck: { writers: '?', at: 0, ms: 0, problem: null } }),
+    ...(each.handlerCheck?.problem && { handlerCheck: { ...UNCHECKED, at: 0, ms: 0 } }),
     ...(each.repairFailure && { repairFailure: null, checkedAt: 0 }),
   }));
   return { ...entry, failures, generations, rebuildFailure: null };

@@ -49,6 +49,9 @@ export type Generation = (Contents | FixedContents) & {
   readonly repairFailure?: string | null;
 };
 
+/** For a `handlerCheck` that must be made again: no checkpoints have these `writers`. */
+export const UNCHECKED = { writers: '?', problem: null };
+
 /** A projection's generations. They are one stored value, so that every change to them is atomic. */
 export type CatalogEntry = {
   readonly name: string;

@@ -2,7 +2,8 @@ import { EVERY_KEY } from '../keys/key-range.js';
 import type { Item } from '../store/store.js';
 import { keysOf, type TableReader } from '../store/table-reader.js';
 import { isSameData, type Fields } from '../values/plain-data.js';
-import { kindOfDifference, type Findings } from './findings.js';
+import { kindOfDifference } from './findings.js';
+import type { Pace } from './pace.js';
 import type { Comparison, Fault, Place, SecondLook } from './second-look.js';
 
 /** A table, and a fresh copy of what it should hold. */
@@ -22,7 +23,7 @@ export interface Copied<Value extends Fields> {
 export async function lookForDifferences<Value extends Fields>(
   { live, copy, idOf }: Copied<Value>,
   look: SecondLook,
-  findings: Findings,
+  pace: Pace,
 ): Promise<number> {
   const lookAt = async (from: typeof live, to: typeof live, isRight: typeof isSameData): Promise<number> => {
     let count = 0;
@@ -30,7 +31,7 @@ export async function lookForDifferences<Value extends Fields>(
       const areRight = await to.mapEach(keysOf(items), (other, at) => isRight(other, items[at]?.value));
       await look.add(items.filter((_, at) => !areRight[at]).map((item) => ({ key: item.key, id: idOf(item) })));
       count += items.length;
-      await findings.pace();
+      await pace();
     }
     await look.flush();
     return count;

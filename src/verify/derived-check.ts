@@ -47,7 +47,7 @@ export class DerivedCheck {
         look: new SecondLook(this.checkpoints, this.leases, partitions, findings, comparison),
       };
     });
-    const before = await this.checkpoints.readAll(partitions);
+    const [pace, before] = [findings.startPace(), await this.checkpoints.readAll(partitions)];
 
     // From the rows: items that are missing or different.
     for await (const rows of tables.rows.inChunks(EVERY_KEY)) {
@@ -64,7 +64,7 @@ export class DerivedCheck {
           await check.look.add(placesOf(some).filter((_, at) => !areSame[at]));
         }
       }
-      await findings.pace();
+      await pace();
     }
 
     // From the items: those that no row gives.
@@ -83,7 +83,7 @@ export class DerivedCheck {
           await check.look.add(left.filter((_, at) => at < expected.length && !expected[at]));
           left = left.slice(expected.length);
         }
-        await findings.pace();
+        await pace();
       }
       await check.look.flush();
     }

@@ -34,15 +34,17 @@ export type VerifyReport = z.infer<typeof verifyReportSchema>;
 export class Findings {
   readonly counts = { rows: 0, entries: 0, missing: 0, extra: 0, different: 0, repaired: 0 };
   readonly differences: Difference[] = [];
-  readonly pace: Pace;
 
   /** `rest` is how long to pause for each millisecond of work. */
   constructor(
     readonly repair: boolean,
     readonly signal: AbortSignal,
-    rest: number,
-  ) {
-    this.pace = paceOf(rest, signal);
+    private readonly rest: number,
+  ) {}
+
+  /** Work on scratch tables passes their signal, as an erasure takes them away and waits for that work to stop. */
+  startPace(signal = this.signal): Pace {
+    return paceOf(this.rest, signal);
   }
 
   get total(): number {

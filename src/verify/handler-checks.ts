@@ -8,7 +8,7 @@ import type { EventLog } from '../log/event-log.js';
 import type { Projection } from '../projections/define-projection.js';
 import { rowsFingerprintOf } from '../projections/fingerprint.js';
 import type { Catalog } from '../tables/catalog.js';
-import { partitionsOf, type Generation } from '../tables/generation.js';
+import { partitionsOf, UNCHECKED, type Generation } from '../tables/generation.js';
 import type { ProjectionWorkers } from '../tables/projection-workers.js';
 import { counted } from '../text/wording.js';
 import type { DerivedCheck } from './derived-check.js';
@@ -37,8 +37,13 @@ export class HandlerChecks implements Duty {
       if (writers === undefined || !this.isDue(generation, writers)) continue;
       const run = async (signal: AbortSignal): Promise<void> => {
         const at = Date.now();
-        const problem = await this.problemOf(projection, generation, signal);
-        await this.catalog.change(generation, { handlerCheck: { writers, at, ms: Date.now() - at, problem } });
+        const outcome = await this.problemOf(projection, generation, signal).then(
+          (problem) => ({ writers, problem }),
+          // An erasure or a rebuild has got in its way. It is due again after the usual rest.
+          (error: Error) =>
+            !signal.aborted && hasCode(error, 'not-ready', 'aborted') ? UNCHECKED : Promise.reject(error),
+        );
+        await this.catalog.change(generation, { handlerCheck: { ...outcome, at, ms: Date.now() - at } });
       };
       return [{ name: 'checking changed handlers', run }];
     }
@@ -52,7 +57,7 @@ export class HandlerChecks implements Duty {
     return this.log.appendOnly === true && this.rechecks.isDue(last);
   }
 
-  /** The problem to show in the status, or `null` if the rows are right or a rebuild has replaced them. */
+  /** The problem to show in the status, or `null` if the rows are right. */
   private async problemOf(projection: Projection, generation: Generation, signal: AbortSignal): Promise<string | null> {
     const findings = new Findings(false, signal, BACKGROUND_REST);
     let rows: number;
@@ -61,7 +66,6 @@ export class HandlerChecks implements Duty {
       rows = findings.total;
       if (rows === 0 && projection.computed.length > 0) await this.derived.run(projection, generation, findings);
     } catch (error) {
-      if (hasCode(error, 'not-ready')) return null;
       if (!isLasting(error)) throw error;
       return `its code has changed with the same "version", and can no longer replay the log. ${toFailure(error).message}`;
     }

@@ -17,6 +17,7 @@ import type { ProjectionWorkers } from '../tables/projection-workers.js';
 import { isSameData } from '../values/plain-data.js';
 import { compareWithCopy, lookForDifferences, type Copied } from './copy-check.js';
 import type { Findings } from './findings.js';
+import type { Pace } from './pace.js';
 import { SecondLook } from './second-look.js';
 
 /** Checks the stored rows against a replay of the log, which is brought to exactly their checkpoints to compare. */
@@ -38,13 +39,14 @@ export class RowCheck {
     const alike = { ...projection, partitions: generation.partitions };
     const plan = { derived: projection.derived.filter(({ kind }) => kind === 'links') };
     await this.builds.withScratch(alike, plan, findings.signal, async (scratch) => {
+      const pace = findings.startPace(scratch.signal);
       await this.loader.load([scratch], earliest, { readsAll: true });
       scratch.signal.throwIfAborted();
-      await this.compare(generation, scratch, findings);
+      await this.compare(generation, scratch, findings, pace);
     });
   }
 
-  private async compare(generation: Generation, build: Build, findings: Findings): Promise<void> {
+  private async compare(generation: Generation, build: Build, findings: Findings, pace: Pace): Promise<void> {
     const [{ catalog }, { projection, generation: scratch, signal }] = [this, build];
     const [live, replayed] = [catalog.tablesOf(generation), catalog.tablesOf(scratch)];
     const fold = new Fold(projection, [], projection.joins);
@@ -82,7 +84,7 @@ export class RowCheck {
           return compared;
         },
       });
-      await lookForDifferences(copied, look, findings);
+      await lookForDifferences(copied, look, pace);
     }
   }
 

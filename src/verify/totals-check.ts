@@ -46,7 +46,8 @@ export class TotalsCheck {
   ): Promise<void> {
     const plan = { base, derived: tables.map(({ record }) => record) };
     await this.builds.withScratch(projection, plan, findings.signal, async (scratch) => {
-      const fill = await this.annexes.fill(scratch, findings.pace);
+      const pace = findings.startPace(scratch.signal);
+      const fill = await this.annexes.fill(scratch, pace);
       await fill.catchUp();
       for (const { record, reader } of tables) {
         const copy = (this.catalog.tablesOf(scratch.generation).find(record.digest) as StoredDerived).reader;
@@ -61,7 +62,7 @@ export class TotalsCheck {
             return compared;
           },
         });
-        findings.counts.entries += await lookForDifferences(copied, look, findings);
+        findings.counts.entries += await lookForDifferences(copied, look, pace);
       }
     });
   }

@@ -1,4 +1,4 @@
-import { NEVER } from 'rxjs';
+import { firstValueFrom, NEVER, ReplaySubject, Subject } from 'rxjs';
 import { defineApp, defineEvents, defineProjection, type App, type AppOptions } from 'indextable';
 import { describe, expect, test } from 'vitest';
 import { z } from 'zod';
@@ -6,6 +6,7 @@ import { digestOfCode } from '../../src/schemas/code-digest.js';
 import { Catalog } from '../../src/tables/catalog.js';
 import { latest, openApp, setUps } from '../support/apps.js';
 import { eventually, times } from '../support/outcomes.js';
+import { around } from '../support/store-spies.js';
 import { embedded } from '../support/stores.js';
 
 const events = defineEvents({ Paid: z.object({ amount: z.number() }) });
@@ -31,8 +32,9 @@ const blamesVersion = (app: App<unknown>) =>
       problems: [expect.stringContaining('"version"')],
     }),
   );
-const checkIn = async (store: string) =>
-  (await new Catalog([], await embedded.open(store), { views: NEVER }).read('sums')).generations[0]?.handlerCheck;
+const generationsIn = async (store: string) =>
+  (await new Catalog([], await embedded.open(store), { views: NEVER }).read('sums')).generations;
+const checkIn = async (store: string) => (await generationsIn(store))[0]?.handlerCheck;
 
 /** The samples are taken from the first events, which are all small. */
 async function deployed(places: AppOptions, handler = plain, later = [paid('big', 500)]) {
@@ -95,6 +97,30 @@ test('a changed helper, which no digest shows, is found by the check that follow
   const store = embedded.fresh();
   await (await deployed({ store }, through(plain))).close();
   await blamesVersion(await openApp(release(through(withFee)), { store, repair: { every: 200 } }));
+});
+
+test('an erasure stops a check at once and without an alarm, and the check is made again', async () => {
+  const store = embedded.fresh();
+  await (await deployed({ store }, plain, [...times(5_000, (n) => paid(n, 1)), paid('big', 500)])).close();
+  const [comparing, cancelled] = [new Subject<void>(), new ReplaySubject<void>()];
+  let scansOfCopy = 0;
+  around('scan', async (proceed, { name }) => {
+    if (!name.endsWith('sums.g2.rows')) return proceed();
+    scansOfCopy++;
+    comparing.next();
+    return firstValueFrom(cancelled).then(proceed);
+  });
+  const troubles: unknown[] = [];
+  const onActivity = (activity) => activity.type === 'trouble' && troubles.push(activity);
+  const [app] = await Promise.all([openApp(release(withFee), { store, onActivity }), firstValueFrom(comparing)]);
+
+  const erasing = app.erase('sum-7');
+  await eventually(async () => expect(await generationsIn(store)).toHaveLength(1));
+  cancelled.next();
+  await erasing;
+  expect(scansOfCopy).toBeLessThanOrEqual(2);
+  await blamesVersion(app);
+  expect(troubles).toEqual([]);
 });
 
 test('changed code that can no longer replay the log says so', async () => {
