@@ -93,7 +93,7 @@ export class TotalsLookups {
     return this.read(options, async (reader) => {
       let best: Group[] = [];
       for await (const group of this.groupsIn(reader, range, false, TALLIES_AT_ONCE)) {
-        if (best.push(group) > limit + TALLIES_AT_ONCE) best = best.sort(largestFirst).slice(0, limit);
+        if (best.push(group) > 2 * limit) best = best.sort(largestFirst).slice(0, limit);
       }
       return {
         items: best
