@@ -1,6 +1,10 @@
 import { fileURLToPath } from 'node:url';
 import { defineConfig } from 'vitest/config';
 
+// A developer's own settings would reach the programs under test, and could point them at a real store.
+for (const name of Object.keys(process.env))
+  if (name.startsWith('INDEXTABLE_')) Reflect.deleteProperty(process.env, name);
+
 const source = (path: string) => fileURLToPath(new URL(`src/${path}`, import.meta.url));
 
 /** Left to `test:long`: they wait out outages and deadlines, start many processes, or install packages. */
