@@ -10,7 +10,8 @@ import { itemsOf } from '../log/backups.js';
 import { getOne } from '../store/fixtures.js';
 import { latest, openApp, setUps } from '../support/apps.js';
 import { added, counters, domain } from '../support/domain.js';
-import { eventually, times } from '../support/outcomes.js';
+import { eventually, expectError, times } from '../support/outcomes.js';
+import { around } from '../support/store-spies.js';
 import { embedded, stores, type TestStore } from '../support/stores.js';
 import { repeatedly } from '../workers/expectations.js';
 
@@ -87,6 +88,17 @@ describe.for(stores.filter(({ available }) => available))('on the $name store', 
     }
     await stop();
   });
+});
+
+test('an erasure between the reading of a page and of its chunks is not taken for a fault', async () => {
+  const { app } = await openFilled(embedded);
+  let erasing: Promise<unknown> | undefined;
+  around('getLeading', async (proceed, table) => {
+    if (table === STREAMS && !erasing) await (erasing = app.erase('counter-a'));
+    return proceed();
+  });
+  await expectError(app.verifyLog(), 'not-ready');
+  expect(await app.verifyLog()).toMatchObject({ ok: true });
 });
 
 test('HTTP reports the log too, unless told not to', async () => {

@@ -88,6 +88,8 @@ export class LogCheck {
     for (const [at, chunk] of expected.entries()) {
       const stored = found[at];
       if (stored && stored !== chunk.value && (await this.isInPages({ key: chunk.key, value: stored }))) {
+        // A chunk that was rewritten after its page was read looks the same.
+        await this.guard();
         this.inspection.found(`Two events are ${placeOf(chunk.value)}`);
         continue;
       }
