@@ -20,7 +20,15 @@ interface ReadRequestOptions {
 }
 
 interface Writer {
-  append(...rest: unknown[]): { write(request: AppendRequest, ...rest: unknown[]): boolean };
+  append(
+    headers: Headers,
+    options: { deadline?: Date },
+    onReply: unknown,
+  ): { write(request: AppendRequest, ...rest: unknown[]): boolean };
+}
+
+interface Headers {
+  set(name: string, value: string): void;
 }
 
 interface AppendRequest {
@@ -47,6 +55,8 @@ export interface Delivered {
 type Subscribe = (client: EventStoreClient) => Subscription;
 
 const DIRECTIONS = { forwards: 0, backwards: 1 };
+/** The header has room for eight digits. */
+const LONGEST_TIMEOUT_MS = 99_999_999;
 const MEMBERS = ['appendToStream', 'subscribeToAll', 'subscribeToStream', 'GRPCStreamCreator', 'execute'];
 
 export function checkClient(client: EventStoreClient): void {
@@ -90,9 +100,7 @@ export function writerOf(client: EventStoreClient, exactJson: readonly (string |
   return viewOf(client, {
     supports: () => Promise.resolve(false),
     execute: (service, name, start) =>
-      internalsOf(client).execute(service, name, (stub) =>
-        start(exactJson.some(Boolean) ? writing(stub, exactJson) : stub),
-      ),
+      internalsOf(client).execute(service, name, (stub) => start(writing(stub, exactJson))),
   });
 }
 
@@ -109,8 +117,12 @@ function reading(stub: Reader, { direction, maxCount }: Extent): Reader {
 
 function writing(stub: Writer, exactJson: readonly (string | undefined)[]): Writer {
   return {
-    append(...options) {
-      const call = stub.append(...options);
+    append(headers, { deadline, ...options }, onReply) {
+      // Only the server may give up. Node ends a request before it cancels it, so the events sent by then could be
+      // taken for the whole append.
+      const ms = Math.min(Math.max(1, (deadline?.getTime() ?? Infinity) - Date.now()), LONGEST_TIMEOUT_MS);
+      headers.set('grpc-timeout', `${ms}m`);
+      const call = stub.append(headers, options, onReply);
       const write = call.write.bind(call);
       let written = 0;
       call.write = (request, ...rest) => {

@@ -1,3 +1,4 @@
+import type { Http2Stream } from 'node:http2';
 import { setTimeout } from 'node:timers/promises';
 import type { handleClientStreamingCall, handleUnaryCall, Metadata } from '@grpc/grpc-js';
 import { NIL } from 'uuid';
@@ -54,7 +55,10 @@ export function append(node: Node): handleClientStreamingCall<streams.AppendReq,
     countOpened(node, 'openAppends');
     // Emitted when a call is over, however it ended.
     call.once('cancelled', () => node.counts.openAppends--);
+    const { session } = (call as unknown as { call: { stream: Http2Stream } }).call.stream;
     call.on('end', async () => {
+      // Node also ends a request whose connection has dropped, though the rest of it never came.
+      if (!session || session.closed || session.destroyed) return;
       if (node.faults.latency > 0) await setTimeout(node.faults.latency);
       const options = requests[0]?.getOptions();
       if (!options || call.cancelled) return;
