@@ -21,13 +21,13 @@ interface ReadRequestOptions {
 
 interface Writer {
   append(
-    headers: Headers,
+    headers: CallHeaders,
     options: { deadline?: Date },
     onReply: unknown,
   ): { write(request: AppendRequest, ...rest: unknown[]): boolean };
 }
 
-interface Headers {
+interface CallHeaders {
   set(name: string, value: string): void;
 }
 
@@ -91,6 +91,7 @@ export function startCall(client: EventStoreClient, subscribe: Subscribe, extent
 
 /**
  * A view of the client for one append, which stores `exactJson[n]`, where there is one, as the data of event n.
+ * It passes the deadline on to the server, and never cancels the call.
  *
  * It finds no optional server features, and so sends the append as a call of its own. The client's BatchAppend has no
  * deadline, and shares state across the process, so that one client's failure crashes another's append. Per-call

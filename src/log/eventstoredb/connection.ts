@@ -66,7 +66,7 @@ export class Connection {
     const options = { ...this.#options, expectedRevision: revision, streamState: revision } as const;
     const texts = events.map(({ exactJson }) => exactJson);
     const appended = writerOf(this.#client, texts).appendToStream(stream, events, options);
-    // The client's own deadline starts only once it has discovered a node.
+    // The call's deadline is left to the server, which may be out of reach.
     return pTimeout(appended, { milliseconds: this.deadline });
   }
 
