@@ -37,7 +37,7 @@ test('in an empty folder, init gives a config that works, and a changed index is
   const cwd = embedded.fresh();
   const indextable = (...argv: string[]) => spawnProgram([MAIN, ...argv], { cwd, env: { NODE_PATH: '' } }).ended;
   const { stdout } = await indextable('init');
-  expect(stdout).toContain('npm install indextable zod');
+  expect(stdout).toContain('also need indextable and zod');
   const [, name, input] = /dispatch (\w+) '(.*)'/.exec(stdout)!;
   expect(await indextable('dispatch', name!, input!)).toMatchObject({ exitCode: 0, stderr: '' });
   expect((await indextable('query', 'users', 'byCity', 'London')).stdout).toMatch(/u1 +Ada +London/);

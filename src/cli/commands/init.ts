@@ -6,6 +6,9 @@ import { DEFAULT_CONFIG, type CommonOptions } from '../options.js';
 import type { Terminal } from '../output/terminal.js';
 import { STARTER_CONFIG } from './starter-config.js';
 
+/** Not `npm install indextable`: this project has no package of that name on npm, so anyone else might. */
+const HOW_TO_INSTALL = 'See "Your own app" in the README of indextable.';
+
 export async function init(terminal: Terminal, { config }: CommonOptions): Promise<void> {
   const path = resolve(config);
   await mkdir(dirname(path), { recursive: true });
@@ -24,6 +27,8 @@ export async function init(terminal: Terminal, { config }: CommonOptions): Promi
     `  npx indextable serve${rest}`,
     '',
     'Data goes in the folder .indextable (keep it out of version control), or to MongoDB with --store mongodb://…',
-    ...(missing.length > 0 ? [`Your editor and your own code also need: npm install ${missing.join(' ')}`] : []),
+    ...(missing.length > 0
+      ? [`Your editor and your own code also need ${missing.join(' and ')}. ${HOW_TO_INSTALL}`]
+      : []),
   ]);
 }
